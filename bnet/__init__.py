@@ -1,0 +1,31 @@
+"""Bayesian networks written as text and answered exactly."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imports are most of the command line's latency, so each name loads on first use.
+_EXPORTS = {
+    "bnet.errors": (
+        "BnetError DataError EvidenceError ImpossibleEvidence MissingExtra ModelError "
+        "QueryError TooLarge"
+    ),
+    "bnet.model": "Network Node table_node",
+    "bnet.storage": "load loads dumps save convert",
+    "bnet.inference": "query joint evidence plan",
+    "bnet.drawing": "draw",
+}
+_HOME = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'bnet' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_HOME[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,75 @@
+"""Every error that bnet raises, with the exit code that the command line gives it."""
+
+from collections.abc import Iterable
+
+from bnet.diagnostics import Diagnostic
+
+
+class BnetError(Exception):
+    """A fault with a cause that the user can act on: one message, or located diagnostics."""
+
+    exit_code = 1
+    code = "error"
+
+    def __init__(self, faults: str | Iterable[Diagnostic], help: str | None = None) -> None:
+        self.diagnostics = (
+            (Diagnostic(self.code, faults, help=help),)
+            if isinstance(faults, str)
+            else tuple(faults)
+        )
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n\n".join(diagnostic.render() for diagnostic in self.diagnostics)
+
+
+class ModelError(BnetError):
+    """The model is faulty, or says something that bnet cannot represent."""
+
+    code = "model"
+
+
+class EvidenceError(BnetError):
+    """A finding cannot be read, or does not fit the model."""
+
+    code = "finding"
+
+
+class QueryError(BnetError):
+    """The question does not fit the model, or has no exact answer."""
+
+    code = "question"
+
+
+class DataError(BnetError):
+    """A file cannot be read or written, or its cases are faulty."""
+
+    code = "data"
+
+
+class MissingExtra(BnetError):
+    """An optional library is needed and not installed."""
+
+    code = "missing-extra"
+
+    @classmethod
+    def named(cls, extra: str, job: str) -> "MissingExtra":
+        return cls(
+            f"{job} needs bnet's `{extra}` extra",
+            help=f'in bnet\'s folder, run: pip install ".[{extra}]"',
+        )
+
+
+class ImpossibleEvidence(BnetError):
+    """The findings have probability zero. `findings` is a minimal set that clashes."""
+
+    exit_code = 3
+    code = "impossible-evidence"
+    findings: tuple[str, ...] = ()
+
+
+class TooLarge(BnetError):
+    """The work is over a budget or a stated limit."""
+
+    exit_code = 4
+    code = "too-large"

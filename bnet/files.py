@@ -1,0 +1,94 @@
+"""Reading text from files, and writing files whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, TypeAlias, cast
+
+from bnet.diagnostics import Diagnostic
+from bnet.errors import DataError, TooLarge
+from bnet.limits import MAX_FILE_BYTES
+
+PathLike: TypeAlias = "str | os.PathLike[str]"
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def extension(path: PathLike) -> str:
+    """The lower-case extension that names a file's format, looking through `.gz`."""
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+
+
+def _is_gzip(path: PathLike) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
+
+
+def _file_error(verb: str, path: PathLike, error: Exception) -> DataError:
+    reason = getattr(error, "strerror", None) or str(error)
+    return DataError([Diagnostic("file", f"cannot {verb} this file: {reason}", os.fspath(path))])
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[BinaryIO]:
+    """A file's bytes as a stream, unzipped when its name ends in `.gz`."""
+    import gzip
+    import zlib
+
+    try:
+        with gzip.open(path) if _is_gzip(path) else open(path, "rb") as stream:
+            yield cast(BinaryIO, stream)
+    except (OSError, EOFError, zlib.error) as error:
+        raise _file_error("read", path, error) from None
+
+
+def decode(data: bytes, path: PathLike) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        message = "this is not text in UTF-8, UTF-16 or Windows-1252"
+        raise DataError([Diagnostic("encoding", message, os.fspath(path))])
+    return str(match)
+
+
+def read_text(path: PathLike) -> str:
+    with reading(path) as stream:
+        data = stream.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        message = f"this file holds more than the limit of {MAX_FILE_BYTES >> 20} MiB"
+        raise TooLarge([Diagnostic("too-large", message, os.fspath(path))])
+    return decode(data, path)
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[BinaryIO]:
+    """A stream that replaces the file only once it is complete, zipped for a `.gz` name."""
+    import gzip
+    import shutil
+
+    target = os.path.realpath(path)
+    # A device or a pipe cannot be replaced, only written to.
+    in_place = os.path.exists(path) and not os.path.isfile(path)
+    draft = os.fspath(path) if in_place else f"{target}.{os.urandom(4).hex()}.part"
+    try:
+        with open(draft, "wb" if in_place else "xb") as stream:
+            if not in_place and os.path.exists(target):
+                shutil.copymode(target, draft)
+            if _is_gzip(path):
+                with gzip.GzipFile("", "wb", 6, stream, mtime=0) as zipped:
+                    yield cast(BinaryIO, zipped)
+            else:
+                yield cast(BinaryIO, stream)
+        if not in_place:
+            os.replace(draft, target)
+    except OSError as error:
+        raise _file_error("write", path, error) from None
+    finally:
+        if not in_place:
+            with suppress(OSError):
+                os.unlink(draft)
+
+
+def write_file(path: PathLike, content: str | bytes) -> None:
+    with writing(path) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)

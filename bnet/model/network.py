@@ -1,0 +1,142 @@
+"""The network: nodes on a frozen DAG."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import Any, Protocol, TypeVar, cast
+
+import networkx as nx
+
+from bnet.diagnostics import Diagnostic, listing
+from bnet.errors import ModelError, QueryError, TooLarge
+from bnet.limits import MAX_NODES
+from bnet.model.checks import first_repeated, node_faults
+from bnet.model.distributions import Array
+from bnet.model.events import Expectation
+from bnet.model.node import Node
+
+T = TypeVar("T")
+
+_MEMBER = re.compile(r"(.+)\[(-?[0-9]{1,18})\]", re.DOTALL)
+
+
+class Recipe(Protocol):
+    """How a network follows from its parameters. It must pickle."""
+
+    def build(self, values: Mapping[str, float | str]) -> "Network":
+        """The network again, with these parameters changed and earlier changes kept."""
+
+    def tangents(self, parameter: str) -> Mapping[str, Array]:
+        """The exact derivative of `distribution.rows`, for each node that the parameter moves."""
+
+
+class Network:
+    """An immutable Bayesian network. `nodes` is in the order of declaration."""
+
+    graph: "nx.DiGraph[str]"
+    nodes: Mapping[str, Node]
+    order: tuple[str, ...]  # parents before children
+    title: str
+    description: str
+    parameters: Mapping[str, float]
+    expectations: tuple[Expectation, ...]
+    recipe: Recipe | None
+    _derived: dict[object, Any]
+
+    def __init__(
+        self,
+        nodes: Iterable[Node],
+        *,
+        title: str = "",
+        description: str = "",
+        parameters: Mapping[str, float] | None = None,
+        expectations: Iterable[Expectation] = (),
+        recipe: Recipe | None = None,
+    ) -> None:
+        by_name = _checked(list(nodes))
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from((name, {"node": node}) for name, node in by_name.items())
+        graph.add_edges_from((p, name) for name, node in by_name.items() for p in node.parents)
+        self.__dict__.update(
+            graph=nx.freeze(graph),
+            nodes=MappingProxyType(by_name),
+            order=_parents_first(graph),
+            title=title,
+            description=description,
+            parameters=MappingProxyType(dict(parameters or {})),
+            expectations=tuple(expectations),
+            recipe=recipe,
+            _derived={},
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a network cannot be changed; build a new one")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        rebuild = partial(
+            Network,
+            title=self.title,
+            description=self.description,
+            parameters=dict(self.parameters),
+            expectations=self.expectations,
+            recipe=self.recipe,
+        )
+        return rebuild, (list(self.nodes.values()),)
+
+    def __repr__(self) -> str:
+        title = f" {self.title!r}" if self.title else ""
+        return f"<Network{title}: {listing(self.nodes)}>"
+
+    @cached_property
+    def repeats(self) -> Mapping[str, tuple[str, ...]]:
+        """The members of each repeated node by index, such as `Toss`: `Toss[1]`, `Toss[2]`."""
+        found: dict[str, list[tuple[int, str]]] = {}
+        for name in self.nodes:
+            if name.endswith("]") and (match := _MEMBER.fullmatch(name)):
+                found.setdefault(match[1], []).append((int(match[2]), name))
+        return {base: tuple(name for _, name in sorted(items)) for base, items in found.items()}
+
+    def with_parameters(self, values: Mapping[str, float | str]) -> "Network":
+        """This network with other parameter values."""
+        if not values:
+            return self
+        if self.recipe is None:
+            raise QueryError(f"this network has no parameters, so `{listing(values)}` is unknown")
+        return self.recipe.build(values)
+
+    def with_nodes(self, changed: Iterable[Node]) -> "Network":
+        """This network with some nodes replaced or added. It has no parameters or expectations."""
+        nodes = {**self.nodes, **{node.name: node for node in changed}}
+        return Network(nodes.values(), title=self.title, description=self.description)
+
+    def derived(self, derive: Callable[["Network"], T]) -> T:
+        """`derive(self)`, computed once for each network."""
+        if derive not in self._derived:
+            self._derived.setdefault(derive, derive(self))
+        return cast(T, self._derived[derive])
+
+
+def _checked(nodes: list[Node]) -> dict[str, Node]:
+    if len(nodes) > MAX_NODES:
+        raise TooLarge(f"a network holds at most {MAX_NODES:,} nodes, not {len(nodes):,}")
+    by_name = {node.name: node for node in nodes}
+    if len(by_name) < len(nodes):
+        raise ModelError(f"two nodes are named `{first_repeated(node.name for node in nodes)}`")
+    faults = [
+        Diagnostic("model", f"`{node.name}` {fault}")
+        for node in nodes
+        for fault in node_faults(node, by_name)
+    ]
+    if faults:
+        raise ModelError(faults)
+    return by_name
+
+
+def _parents_first(graph: "nx.DiGraph[str]") -> tuple[str, ...]:
+    try:
+        return tuple(nx.topological_sort(graph))
+    except nx.NetworkXUnfeasible:
+        path = [edge[0] for edge in nx.find_cycle(graph)]
+        message = f"these nodes form a cycle: {' -> '.join([*path, path[0]])}"
+        raise ModelError([Diagnostic("cycle", message)]) from None

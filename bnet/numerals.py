@@ -1,0 +1,50 @@
+"""How numbers are shown to people."""
+
+import math
+
+
+def significant(value: float, digits: int = 4) -> str:
+    """A number to a few significant digits, such as 0.1610, 19.00 or 2.791e-4."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value + 0.0:g}"
+    mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
+    power = int(exponent)
+    if -3 <= power < 7:
+        return f"{value:.{max(0, digits - 1 - power)}f}"
+    return f"{mantissa}e{power}"
+
+
+def probability_text(p: float) -> str:
+    """Four significant digits. Only certainty prints as 0 or 1."""
+    if p in (0, 1):
+        return f"{p:.0f}"
+    text = significant(p)
+    if text != "1.000":
+        return text
+    return f"{p:.{min(16, 1 - math.floor(math.log10(abs(1 - p))))}f}"
+
+
+def percent_text(p: float) -> str:
+    """A short percentage for pictures. Only certainty prints as 0% or 100%."""
+    if p in (0, 1):
+        return f"{p:.0%}"
+    if p >= 0.9995:
+        return ">99.9%"
+    return f"{p:.1%}" if p >= 0.00995 else significant(100 * p, 2) + "%"
+
+
+def power_of_ten_text(log10: float) -> str:
+    """The number with this logarithm, even when it is beyond a float's range."""
+    if abs(log10) < 300 or not math.isfinite(log10):
+        return (probability_text if log10 <= 0 else significant)(10**log10)
+    power = math.floor(log10)
+    mantissa, _, carry = f"{10 ** (log10 - power):.3e}".partition("e")
+    return f"{mantissa}e{power + int(carry)}"
+
+
+def bytes_text(count: float) -> str:
+    for unit in ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB"):
+        if count < 1024:
+            return f"{count:.0f} bytes" if unit == "bytes" else f"{count:.1f} {unit}"
+        count /= 1024
+    return f"{count:.3g} EiB"
