@@ -13,7 +13,12 @@ _EXPORTS = {
     ),
     "bnet.model": "Network Node table_node",
     "bnet.storage": "load loads dumps save convert",
-    "bnet.inference": "query joint evidence plan",
+    "bnet.inference": "query joint evidence",
+    "bnet.inference.plans": "plan",
+    "bnet.inference.most_probable": "mpe",
+    "bnet.analysis.probability": "probability",
+    "bnet.analysis.check": "check",
+    "bnet.analysis.summary": "info",
     "bnet.drawing": "draw",
 }
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -18,10 +18,12 @@ def probability_text(p: float) -> str:
     """Four significant digits. Only certainty prints as 0 or 1."""
     if p in (0, 1):
         return f"{p:.0f}"
+    if p < 1e-300:
+        return "<1e-300"
     text = significant(p)
-    if text != "1.000":
+    if text != "1.000" or p > 1:
         return text
-    return f"{p:.{min(16, 1 - math.floor(math.log10(abs(1 - p))))}f}"
+    return f"{p:.{1 - math.floor(math.log10(1 - p))}f}" if 1 - p > 1e-7 else ">0.9999999"
 
 
 def percent_text(p: float) -> str:
@@ -30,6 +32,8 @@ def percent_text(p: float) -> str:
         return f"{p:.0%}"
     if p >= 0.9995:
         return ">99.9%"
+    if p < 1e-300:
+        return "<1e-298%"
     return f"{p:.1%}" if p >= 0.00995 else significant(100 * p, 2) + "%"
 
 

@@ -1,0 +1,29 @@
+"""Orders, plans and runs eliminations. It knows integers and arrays, and no names."""
+
+from bnet.engine.job import Job, Solution, prepare, unsimplified_operations
+from bnet.engine.ordering import ranks
+from bnet.engine.plan import Plan
+from bnet.engine.planner import quick_plan
+from bnet.engine.problem import Array, Budget, Problem, Scope
+from bnet.engine.spaces import LINEAR, LOG, Space
+from bnet.engine.trace import Choices, most_probable, random_draws
+
+__all__ = [
+    "LINEAR",
+    "LOG",
+    "Array",
+    "Budget",
+    "Choices",
+    "Job",
+    "Plan",
+    "Problem",
+    "Scope",
+    "Solution",
+    "Space",
+    "most_probable",
+    "prepare",
+    "quick_plan",
+    "random_draws",
+    "ranks",
+    "unsimplified_operations",
+]

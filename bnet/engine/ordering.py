@@ -1,0 +1,156 @@
+"""Elimination orders, by weighted minimum fill with random restarts."""
+
+import math
+from collections.abc import Iterator, Sequence
+from heapq import heapify, heappop, heappush
+from itertools import count
+from typing import NamedTuple
+
+from bnet.engine.problem import Problem
+
+# Beyond this many cells in a step, no budget can help and the search stops.
+HOPELESS = 1e36
+
+
+class Attempt(NamedTuple):
+    order: list[int] | None  # None when it could not beat the bound
+    cells: float
+    effort: int  # in the time of one multiply-add, so that searches are repeatable
+
+
+class _Graph:
+    """Which variables share a table, with the weight of the edges each elimination would add."""
+
+    def __init__(self, weights: dict[int, int]) -> None:
+        self.weights = weights
+        self.neighbours: dict[int, set[int]] = {variable: set() for variable in weights}
+        self.fill = dict.fromkeys(weights, 0)
+        self.around = dict.fromkeys(weights, 0)  # the total weight of the neighbours
+        self.effort = 0
+
+    def copy(self) -> "_Graph":
+        twin = _Graph({})
+        twin.weights, twin.fill, twin.around = self.weights, dict(self.fill), dict(self.around)
+        twin.neighbours = {variable: set(near) for variable, near in self.neighbours.items()}
+        return twin
+
+    def join(self, clique: set[int], changed: set[int]) -> None:
+        """Add the edges that a clique lacks, noting the outsiders whose fill that changes."""
+        weights, neighbours, fill, around = self.weights, self.neighbours, self.fill, self.around
+        for a in clique:
+            near_a, weight_a = neighbours[a], weights[a]
+            for b in clique - near_a:
+                if b == a:
+                    continue
+                near_b, weight_b = neighbours[b], weights[b]
+                common = near_a & near_b
+                shared, edge = 0, weight_a * weight_b
+                for c in common:
+                    fill[c] -= edge
+                    shared += weights[c]
+                changed |= common
+                fill[a] += weight_b * (around[a] - shared)
+                fill[b] += weight_a * (around[b] - shared)
+                around[a] += weight_b
+                around[b] += weight_a
+                near_a.add(b)
+                near_b.add(a)
+                self.effort += 1000 + 100 * len(common)
+
+    def eliminate(self, variable: int) -> set[int]:
+        """Remove a variable, and return those whose fill has changed."""
+        weights, fill, around = self.weights, self.fill, self.around
+        near = self.neighbours[variable]
+        changed = set(near)
+        if fill[variable]:
+            self.join(near, changed)
+            changed.discard(variable)
+        weight, clique_weight = weights[variable], around[variable]
+        for other in near:
+            self.neighbours[other].discard(variable)
+            around[other] -= weight
+            fill[other] -= weight * (around[other] - clique_weight + weights[other])
+        del self.neighbours[variable]
+        self.effort += 1500 + 500 * len(changed)
+        return changed
+
+
+def _graph(problem: Problem, weighting: int) -> _Graph:
+    variables, sizes = problem.variables, problem.sizes
+    if weighting == 0:
+        weights = {variable: sizes[variable] for variable in variables}
+    elif weighting == 1:
+        weights = dict.fromkeys(variables, 1)
+    else:
+        weights = {variable: 1 + round(4 * math.log2(sizes[variable])) for variable in variables}
+    graph = _Graph(weights)
+    ignored: set[int] = set()
+    for scope in (*problem.scopes, problem.keep):
+        if len(scope) > 1:
+            graph.join(set(scope), ignored)
+    return graph
+
+
+def _greedy(
+    problem: Problem, graph: _Graph, bias: dict[int, float], crowding: float, bound: float
+) -> Attempt:
+    """Always eliminate the variable with the least fill, as scaled by its bias."""
+    sizes, fill, around = problem.sizes, graph.fill, graph.around
+    free = graph.neighbours.keys() - set(problem.keep)
+    order: list[int] = []
+    total = 0.0
+    for phase in (free - problem.traced, free & problem.traced):
+        score = {v: bias[v] * (fill[v] + crowding * around[v]) for v in phase}
+        heap = [(value, variable) for variable, value in score.items()]
+        heapify(heap)
+        while score:
+            value, variable = heappop(heap)
+            if score.get(variable) != value:
+                continue
+            del score[variable]
+            step = float(sizes[variable])
+            for other in graph.neighbours[variable]:
+                step *= sizes[other]
+            total += step
+            if total >= bound:
+                return Attempt(None, total, graph.effort)
+            order.append(variable)
+            for other in graph.eliminate(variable):
+                if other in score:
+                    score[other] = value = bias[other] * (fill[other] + crowding * around[other])
+                    heappush(heap, (value, other))
+    return Attempt(order, total, graph.effort)
+
+
+def attempts(problem: Problem, bound: float, seed: int = 0) -> Iterator[Attempt]:
+    """Endless tries at an order. Each is given up once it costs as much as the best so far."""
+    graphs: dict[int, _Graph] = {}
+    random = None
+    for number in count():
+        weighting = number % 3
+        if weighting not in graphs:
+            graphs[weighting] = _graph(problem, weighting)
+        graph = graphs[weighting].copy()
+        if number < 2 and not seed:
+            bias, crowding = dict.fromkeys(graph.weights, 1.0), 1e-3
+        else:
+            if random is None:
+                from random import Random
+
+                random = Random(seed)
+            spread, crowding = random.choice((0.1, 0.3, 1.0)), random.choice((1e-3, 0.3, 1.0))
+            bias = {variable: 1 + spread * random.random() for variable in graph.weights}
+        attempt = _greedy(problem, graph, bias, crowding, bound)
+        bound = min(bound, attempt.cells)
+        yield attempt
+
+
+def ranks(problem: Problem) -> Sequence[int] | None:
+    """Each variable's place in one greedy order, or None when the order is hopeless."""
+    order = next(attempts(problem, HOPELESS)).order
+    if order is None:
+        return None
+    rank = [0] * len(problem.sizes)
+    for place, variable in enumerate(order):
+        rank[variable] = place
+    return rank

@@ -1,0 +1,158 @@
+"""A plan: steps with their cost and peak memory, made from scopes and sizes alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bnet.engine.problem import CELL_BYTES, Budget, Problem, Scope, cells
+from bnet.engine.reverse import add_reverse_pass
+from bnet.engine.steps import Step, product, subscripts
+from bnet.engine.tree import SMALL_WORK, Tree
+
+# What a step costs in Python, counted in multiply-adds.
+STEP_OVERHEAD = 3000
+_ARRAY_BYTES = 160
+
+
+class Plan(NamedTuple):
+    problem: Problem
+    tree: Tree
+    steps: list[Step]
+    layouts: list[Scope]  # by slot, the order of its axes
+    results: list[int]  # the slots of the total, then the marginals, then the derivatives
+    frees: dict[int, list[int]]  # by slot, the slots that can go once it is made
+    sliced: Scope  # the variables that are looped over, to save memory
+    operations: int
+    peak_bytes: int
+
+    @property
+    def slices(self) -> int:
+        return cells(self.problem.sizes, self.sliced)
+
+    @property
+    def eliminated(self) -> list[int]:
+        """The variables in the order in which the forward pass removes them."""
+        scopes, tables = self.tree.scopes, len(self.problem.scopes)
+        removed = (
+            variable
+            for slot, used in zip(range(tables, self.results[0] + 1), self.tree.merges)
+            for operand in used
+            for variable in scopes[operand]
+            if variable not in scopes[slot]
+        )
+        return list(dict.fromkeys(removed))
+
+    @property
+    def largest_table(self) -> int:
+        """The cells of the largest table that a step makes."""
+        sizes = _sizes_in_slice(self.problem, self.sliced)
+        return max(cells(sizes, scope) for scope in self.layouts[len(self.problem.scopes) :])
+
+
+def make_plan(problem: Problem, tree: Tree, budget: Budget | None = None) -> Plan:
+    """The steps of a tree. Given a budget, they are sliced to fit its memory if they can be."""
+    results = [len(tree.scopes) - 1]
+    if problem.marginals or problem.derivatives:
+        results += add_reverse_pass(problem, tree)
+    operations = sum(tree.work)
+    sliced: Scope = ()
+    frees: dict[int, list[int]] = {}
+    peak = CELL_BYTES * operations + _ARRAY_BYTES * len(tree.work)
+    if budget or operations > SMALL_WORK * 20:
+        usage = _Usage(problem, tree, results, sliced)
+        while (
+            budget
+            and not problem.traced
+            and usage.peak_bytes > budget.memory
+            and usage.operations <= budget.operations
+            and (variable := usage.best_to_slice()) is not None
+        ):
+            sliced += (variable,)
+            usage = _Usage(problem, tree, results, sliced)
+        operations, peak, frees = usage.operations, usage.peak_bytes, usage.frees
+    steps, layouts = _lay_out(problem, tree, _sizes_in_slice(problem, sliced))
+    return Plan(problem, tree, steps, layouts, results, frees, sliced, operations, peak)
+
+
+def _sizes_in_slice(problem: Problem, sliced: Scope) -> Sequence[int]:
+    if not sliced:
+        return problem.sizes
+    return [1 if variable in sliced else size for variable, size in enumerate(problem.sizes)]
+
+
+def varying_slots(problem: Problem, tree: Tree, sliced: Scope) -> list[bool]:
+    """By slot, whether it differs from slice to slice. The others are computed only once."""
+    looped = set(sliced)
+    varies = [not looped.isdisjoint(scope) for scope in problem.scopes]
+    for slots in tree.merges:
+        varies.append(bool(sliced) and any(varies[slot] for slot in slots))
+    return varies
+
+
+def _lay_out(problem: Problem, tree: Tree, sizes: Sequence[int]) -> tuple[list[Step], list[Scope]]:
+    layouts = list(problem.scopes)
+    steps = []
+    lifetime: dict[int, int] = {}
+    for slots, work, scope in zip(tree.merges, tree.work, tree.scopes[len(layouts) :]):
+        if work * 2 <= SMALL_WORK or len(slots) != 2:
+            steps.append(Step(slots, subscripts(tuple([layouts[s] for s in slots]), scope)))
+        else:
+            left, right = slots
+            if cells(sizes, layouts[left]) > cells(sizes, layouts[right]):
+                left, right = right, left
+            lifetime = lifetime or {variable: place for place, variable in enumerate(tree.order)}
+            recipe, scope = product(layouts[left], layouts[right], scope, sizes, lifetime)
+            steps.append(Step((left, right), recipe))
+        layouts.append(scope)
+    return steps, layouts
+
+
+class _Usage:
+    """The operations and memory that a tree takes when some variables are sliced."""
+
+    def __init__(self, problem: Problem, tree: Tree, results: list[int], sliced: Scope) -> None:
+        self.tree, self.tables = tree, len(problem.scopes)
+        self.sizes = sizes = _sizes_in_slice(problem, sliced)
+        self.cells = size = [cells(sizes, scope) for scope in tree.scopes]
+        varies = varying_slots(problem, tree, sliced)
+        made = sorted(range(self.tables, len(size)), key=varies.__getitem__)
+
+        last_use = {used: slot for slot in made for used in tree.merges[slot - self.tables]}
+        kept = set(results)
+        self.frees: dict[int, list[int]] = {}
+        for used, slot in last_use.items():
+            lasts = used in kept or problem.traced or varies[slot] != varies[used]
+            if used >= self.tables and not lasts:
+                self.frees.setdefault(slot, []).append(used)
+
+        slices = cells(problem.sizes, sliced)
+        live = sum(cells(problem.sizes, tree.scopes[slot]) for slot in results) * (1 + bool(sliced))
+        peak = self.operations = 0
+        self.work = dict(zip(range(self.tables, len(size)), tree.work))
+        for slot in made:
+            slots = tree.merges[slot - self.tables]
+            if varies[slot]:
+                self.work[slot] = cells(sizes, {v for used in slots for v in tree.scopes[used]})
+                self.operations += slices * (self.work[slot] + STEP_OVERHEAD)
+            else:
+                self.operations += self.work[slot]
+            live += size[slot]
+            # Arranging an operand may copy it, and a maximum needs a second result.
+            scratch = sum([size[used] for used in slots]) + problem.maximise * size[slot]
+            if live + scratch > peak:
+                peak, self.tightest = live + scratch, slot
+            for used in self.frees.get(slot, ()):
+                live -= size[used]
+        self.peak_bytes = CELL_BYTES * peak + _ARRAY_BYTES * len(made)
+
+    def best_to_slice(self) -> int | None:
+        """The variable of the largest table that the most work involves, so the least repeats."""
+        scopes, merges = self.tree.scopes, self.tree.merges
+        suspects = [*range(self.tables, len(scopes)), *merges[self.tightest - self.tables]]
+        largest = max(suspects, key=self.cells.__getitem__)
+        involved: Counter[int] = Counter()
+        for slot, work in self.work.items():
+            for variable in {v for used in merges[slot - self.tables] for v in scopes[used]}:
+                involved[variable] += work
+        candidates = [variable for variable in scopes[largest] if self.sizes[variable] > 1]
+        return max(candidates, key=involved.__getitem__, default=None)

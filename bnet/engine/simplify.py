@@ -1,0 +1,179 @@
+"""Shrinks a problem by what its numbers reveal, without changing the answer.
+
+Zeros rule states out. A table that does not vary with a variable forgets it. A variable that
+one table alone holds is summed there. States that only one table tells apart become one state.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnet.engine.problem import Array, Problem, Scope
+from bnet.engine.spaces import Space
+
+
+class Simplified(NamedTuple):
+    problem: Problem
+    tables: list[Array]
+    # For each variable of the answer that lost states, the original numbers of those left.
+    states: dict[int, NDArray[np.intp]]
+
+
+class _Impossible(Exception):
+    pass
+
+
+class _Simplifier:
+    def __init__(self, problem: Problem, tables: Sequence[Array], space: Space) -> None:
+        self.space = space
+        self.sizes = list(problem.sizes)
+        self.scopes = dict(enumerate(problem.scopes))
+        self.tables = dict(enumerate(tables))
+        self.holders: dict[int, set[int]] = {}
+        for number, scope in self.scopes.items():
+            for variable in scope:
+                self.holders.setdefault(variable, set()).add(number)
+        self.asked = {*problem.keep, *problem.traced}.union(*problem.marginals)
+        self.states: dict[int, NDArray[np.intp]] = {}
+        self.stale = dict.fromkeys(self.scopes)  # tables to look at again
+        self.touched = set(self.holders)  # variables whose states may now merge
+
+    def run(self) -> None:
+        # Absorbing hides what a table does not depend on, so it waits for the other rules.
+        self._settle()
+        while self._absorb():
+            self._settle()
+
+    def _settle(self) -> None:
+        while self.stale or self.touched:
+            while self.stale:
+                number, _ = self.stale.popitem()
+                if number in self.scopes:
+                    self._rule_out_states(number)
+                    self._drop_axes(number)
+            touched, self.touched = self.touched - self.asked, set()
+            for variable in sorted(touched):
+                if len(self.holders[variable]) > 1 and self.sizes[variable] > 1:
+                    self._merge_states(variable)
+
+    def _set(self, number: int, scope: Scope, table: Array) -> None:
+        for variable in self.scopes[number]:
+            if variable not in scope:
+                self.holders[variable].discard(number)
+                if len(self.holders[variable]) == 1:
+                    self.stale.update(dict.fromkeys(self.holders[variable]))
+            self.touched.add(variable)
+        self.scopes[number], self.tables[number] = scope, table
+        self.stale[number] = None
+
+    def _select(self, variable: int, states: Any, skip: int | None = None) -> None:
+        self.sizes[variable] = len(states)
+        for number in self.holders[variable] - {skip}:
+            scope = self.scopes[number]
+            self._set(number, scope, self.tables[number].take(states, scope.index(variable)))
+
+    def _rule_out_states(self, number: int) -> None:
+        possible = self.tables[number] != self.space.zero
+        if possible.all():
+            return
+        if not possible.any():
+            raise _Impossible
+        scope = self.scopes[number]
+        for axis, variable in enumerate(scope):
+            alive = possible.any(tuple([other for other in range(len(scope)) if other != axis]))
+            if not alive.all():
+                states = np.flatnonzero(alive)
+                self._select(variable, states)
+                if variable in self.asked:
+                    before = self.states.get(variable)
+                    self.states[variable] = states if before is None else before[states]
+
+    def _drop_axes(self, number: int) -> None:
+        scope, table = self.scopes[number], self.tables[number]
+        for axis in reversed(range(len(scope))):
+            variable = scope[axis]
+            first = table[(slice(None),) * axis + (slice(1),)]
+            if len(self.holders[variable]) == 1 and variable not in self.asked:
+                table = self.space.plus.reduce(table, axis)
+            elif self.sizes[variable] == 1 or self.space.alike(table, first):
+                table = first.squeeze(axis)
+            else:
+                continue
+            scope = scope[:axis] + scope[axis + 1 :]
+        if len(scope) < len(self.scopes[number]):
+            self._set(number, scope, table)
+
+    def _merge_states(self, variable: int) -> None:
+        size = self.sizes[variable]
+        kinds: dict[int, list[int]] = {}  # by table, the first state that each state is equal to
+        distinct = 0
+        for number in sorted(self.holders[variable]):
+            slices = self.tables[number].swapaxes(0, self.scopes[number].index(variable))
+            seen: dict[bytes, int] = {}
+            kinds[number] = [seen.setdefault(slices[s].tobytes(), s) for s in range(size)]
+            distinct += len(seen) == size
+            if distinct > 1:
+                return
+        # The one table that may tell the states apart is the one that sums them.
+        for number in sorted(kinds, key=lambda number: -len(set(kinds[number])))[:3]:
+            groups: dict[tuple[int, ...], list[int]] = {}
+            for state, kind in enumerate(zip(*[kinds[n] for n in kinds if n != number])):
+                groups.setdefault(kind, []).append(state)
+            if len(groups) < size:
+                scope, table = self.scopes[number], self.tables[number]
+                axis = scope.index(variable)
+                sums = [self.space.plus.reduce(table.take(g, axis), axis) for g in groups.values()]
+                self._select(variable, [group[0] for group in groups.values()], skip=number)
+                self._set(number, scope, np.stack(sums, axis))
+                return
+
+    def _absorb(self) -> bool:
+        """Multiply each table into another that has all of its variables."""
+        count = len(self.scopes)
+        for number, scope in list(self.scopes.items()):
+            holders = sorted([self.holders[variable] for variable in scope], key=len)
+            hosts = set.intersection(*holders) if scope else set()
+            host = next((host for host in hosts if host != number), None)
+            if host is not None:
+                outer = self.scopes[host]
+                table = self.tables[number].transpose([scope.index(v) for v in outer if v in scope])
+                table = table.reshape([self.sizes[v] if v in scope else 1 for v in outer])
+                self._set(host, outer, self.space.times(self.tables[host], table))
+                self._set(number, (), table)
+                del self.scopes[number], self.tables[number]
+        return len(self.scopes) < count
+
+
+def simplify(problem: Problem, tables: Sequence[Array], space: Space) -> Simplified:
+    """A smaller problem. Its answers lack the states that were ruled out."""
+    state = _Simplifier(problem, tables, space)
+    try:
+        state.run()
+    except _Impossible:
+        state.scopes, state.tables = {0: ()}, {0: np.array(space.zero)}
+        state.states = {variable: np.zeros(1, np.intp) for variable in state.asked}
+        state.sizes, state.holders = [1] * len(state.sizes), {v: set() for v in state.asked}
+
+    def open_part(scope: Scope) -> Scope:
+        return tuple([variable for variable in scope if state.sizes[variable] > 1])
+
+    scopes = [scope for scope in state.scopes.values() if scope]
+    kept = [state.tables[number] for number, scope in state.scopes.items() if scope]
+    constants = [state.tables[number] for number, scope in state.scopes.items() if not scope]
+    scopes.append(())
+    kept.append(space.times.reduce(np.array([space.one, *constants])))
+
+    keep, marginals = open_part(problem.keep), [open_part(scope) for scope in problem.marginals]
+    traced = open_part(tuple(sorted(problem.traced)))
+    # What is asked for must lie within a table, even when no table depends on it any more.
+    wanted = [tuple([v for v in scope if v not in keep]) for scope in marginals]
+    for scope in dict.fromkeys([*wanted, *[(variable,) for variable in keep + traced]]):
+        if scope and not set.intersection(*sorted([state.holders[v] for v in scope], key=len)):
+            scopes.append(scope)
+            kept.append(np.full([state.sizes[v] for v in scope], space.one))
+    smaller = problem._replace(
+        sizes=state.sizes, scopes=scopes, keep=keep, marginals=marginals, traced=frozenset(traced)
+    )
+    return Simplified(smaller, kept, state.states)

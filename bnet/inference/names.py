@@ -1,0 +1,81 @@
+"""Matches what people type to nodes and states: exactly, or else loosely if that is unique."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from bnet.diagnostics import listing, nearest
+from bnet.errors import BnetError, EvidenceError, QueryError
+from bnet.model import Network, Node, state_number
+
+Names: TypeAlias = str | Iterable[str] | None
+
+_TRUTH_WORDS = {True: ("true", "yes"), False: ("false", "no")}
+
+
+def loose(text: str) -> str:
+    return unicodedata.normalize("NFC", text).strip().casefold()
+
+
+def _loose_names(network: Network) -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for name in dict.fromkeys([*network.nodes, *network.repeats]):
+        index.setdefault(loose(name), []).append(name)
+    return index
+
+
+def match_name(network: Network, text: str) -> str | None:
+    """The node, or the repeated node, that a text names."""
+    if text in network.nodes or text in network.repeats:
+        return text
+    matches = network.derived(_loose_names).get(loose(text), [])
+    return matches[0] if len(matches) == 1 else None
+
+
+def unknown_node(network: Network, text: str, kind: type[BnetError]) -> BnetError:
+    if rivals := network.derived(_loose_names).get(loose(text)):
+        return kind(f"`{text}` could mean any of {listing(rivals)}", help="write the name exactly")
+    if members := network.repeats.get(text.partition("[")[0]):
+        return kind(f"there is no node `{text}`", help=f"there are {members[0]} to {members[-1]}")
+    match = nearest(text, [*network.repeats, *network.nodes])
+    hint = f"did you mean `{match}`?" if match else f"the nodes are {listing(network.nodes)}"
+    return kind(f"there is no node `{text}`", help=hint)
+
+
+def find_nodes(network: Network, names: Names) -> list[str]:
+    """The nodes named, with a repeated node standing for its members. None means every node."""
+    if names is None:
+        return list(network.nodes)
+    if isinstance(names, str) and names in network.nodes:
+        return [names]
+    found: dict[str, None] = {}
+    for text in [names] if isinstance(names, str) or not isinstance(names, Iterable) else names:
+        name = match_name(network, str(text))
+        if name is None:
+            raise unknown_node(network, str(text), QueryError)
+        found.update(dict.fromkeys([name] if name in network.nodes else network.repeats[name]))
+    return list(found)
+
+
+def match_state(node: Node, value: object) -> int | None:
+    """The position of the state that a value names. A number is never taken as a position."""
+    states = node.states
+    if (text := str(value)) in states:
+        return states.index(text)
+    words = _TRUTH_WORDS[value] if isinstance(value, bool) else (loose(text),)
+    matches = [place for place, state in enumerate(states) if loose(state) in words]
+    if not matches and (number := state_number(text.strip())) is not None:
+        matches = [place for place, state in enumerate(states) if state_number(state) == number]
+    return matches[0] if len(matches) == 1 else None
+
+
+def find_state(node: Node, value: object) -> int:
+    place = match_state(node, value)
+    if place is not None:
+        return place
+    match = nearest(str(value), node.states)
+    hint = f"did you mean `{match}`? " if match else ""
+    raise EvidenceError(
+        f"`{node.name}` has no state `{value}`",
+        help=f"{hint}{'Its' if match else 'its'} states are {listing(node.states, 12)}",
+    )

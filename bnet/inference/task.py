@@ -1,0 +1,146 @@
+"""One elimination for one request, in plain numbers when that is accurate and else in logs."""
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bnet.diagnostics import listing
+from bnet.engine import LINEAR, LOG, Array, Budget, Job, Solution, Space, prepare
+from bnet.errors import ImpossibleEvidence, TooLarge
+from bnet.inference.findings import Finding
+from bnet.inference.layout import Request, layout_for
+from bnet.inference.scenario import Scenario
+
+if TYPE_CHECKING:
+    from bnet.inference.gaussian import GaussianGroup
+
+# No value in a plain run exceeds 1, so underflow costs at most 1e-308 an operation. A result
+# this far above that is accurate; and when the total is large, so is every share that matters.
+_ACCURATE = 1e-280
+_LARGE_TOTAL = 1e-40
+
+
+class Answer(NamedTuple):
+    solution: Solution
+    log_scale: float  # the logarithm of the constant that was divided out of the tables
+    log_total: float  # with that constant put back
+
+    def logs(self, values: Array) -> Array:
+        return self.solution.job.space.logs(values) + self.log_scale
+
+
+class Task:
+    def __init__(self, scenario: Scenario, request: Request) -> None:
+        self.scenario, self.request = scenario, request
+        self.groups: list[GaussianGroup] = []
+        if scenario.measured or request.gaussians:
+            from bnet.inference.gaussian import gaussian_groups
+
+            self.groups = gaussian_groups(scenario, request.gaussians)
+            scopes = tuple([group.scope for group in self.groups])
+            parents = frozenset().union(*scopes)
+            self.layout = layout_for(scenario, request, scopes, parents)
+        else:
+            self.layout = layout_for(scenario, request)
+        self._job: Job | None = None
+
+    def job(self, budget: Budget | None = None) -> Job:
+        """The plan with its tables. A smaller budget than the scenario's shortens the search."""
+        if self._job is None or budget:
+            try:
+                with np.errstate(under="raise"):
+                    self._job = self._prepare(LINEAR, budget)
+            except FloatingPointError:
+                self._job = self._prepare(LOG, budget)
+        return self._job
+
+    def _prepare(self, space: Space, budget: Budget | None) -> Job:
+        layout = self.layout
+        tables = layout.fill(self.scenario, space)
+        for group in self.groups:
+            tables.append(space.of_logs(group.log_likelihood - group.log_likelihood.max()))
+        return prepare(layout.problem, tables, space, budget or self.scenario.budget, layout.quick)
+
+    def attempt(self, tiny_shares: bool = False) -> Answer | None:
+        """The answer, or None when the evidence is impossible.
+
+        With `tiny_shares`, every cell of the result is accurate, however small it is.
+        """
+        scenario = self.scenario
+        if scenario.contradictory:
+            return None
+        job = self.job()
+        job.check(scenario.budget)
+        solution = job.run()
+        if job.space is LINEAR:
+            total = float(solution.total.sum() if job.problem.keep else solution.total)
+            if _is_accurate(solution, total, tiny_shares):
+                return self._answer(solution, math.log(total))
+            del solution
+            job = self._prepare(LOG, None)
+            job.check(scenario.budget)
+            solution = job.run()
+        log_total = float(np.logaddexp.reduce(solution.total, axis=None))
+        return self._answer(solution, log_total) if log_total > -math.inf else None
+
+    def solve(self, tiny_shares: bool = False) -> Answer:
+        answer = self.attempt(tiny_shares)
+        if answer is None:
+            raise impossible(self.scenario)
+        return answer
+
+    def _answer(self, solution: Solution, log_total: float) -> Answer:
+        scale = 0.0
+        for group in self.groups:
+            scale += float(group.log_likelihood.max())
+        for likelihoods in self.scenario.weights.values():
+            scale += sum(math.log(max(1, weights.max())) for weights in likelihoods)
+        return Answer(solution, scale, log_total + scale)
+
+
+def _is_accurate(solution: Solution, total: float, tiny_shares: bool) -> bool:
+    if not _ACCURATE < total < math.inf:
+        return False
+    if total > _LARGE_TOTAL and not tiny_shares:
+        return True
+    return all(table.min() > _ACCURATE for table in (solution.total, *solution.marginals))
+
+
+def impossible(scenario: Scenario) -> ImpossibleEvidence:
+    """The error for a scenario of probability zero, with a minimal set of findings that clash."""
+    labels = tuple(finding.label for finding in _clash(scenario, [], list(scenario.findings)))
+    forced = listing(action.label for action in scenario.interventions)
+    under = f" after setting {forced}" if forced else ""
+    if len(labels) == 1:
+        error = ImpossibleEvidence(f"the finding {labels[0]} has probability 0{under}")
+    else:
+        error = ImpossibleEvidence(
+            f"these findings cannot all be true{under}: {listing(labels, 20)}",
+            help="without any one of them, the others in this list are possible",
+        )
+    error.findings = labels
+    return error
+
+
+def _clash(scenario: Scenario, assumed: list[Finding], suspects: list[Finding]) -> list[Finding]:
+    """The suspects that are needed for a clash, given that all clash with what is assumed.
+
+    Halving takes a number of eliminations logarithmic in the suspects, for each one named.
+    """
+
+    def clashes(findings: list[Finding]) -> bool:
+        try:
+            return Task(scenario.with_findings(findings), Request()).attempt() is None
+        except TooLarge:
+            return False
+
+    if len(suspects) <= 1:
+        return suspects
+    first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
+    if clashes(assumed + first):
+        return _clash(scenario, assumed, first)
+    second = _clash(scenario, assumed + first, second)
+    if clashes(assumed + second):
+        return second
+    return _clash(scenario, assumed + second, first) + second
