@@ -1,0 +1,120 @@
+"""The `bnet` command."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from bnet import __version__
+from bnet.cli.output import write_json
+from bnet.cli.progress_bar import showing_progress
+from bnet.diagnostics import nearest, printable
+from bnet.errors import BnetError, ImpossibleEvidence, TooLarge
+
+# Each is a module in `commands` with EXAMPLES, configure(parser) and run(arguments).
+COMMANDS = {
+    "check": "find the faults in model files, and run their `expect` lines",
+    "info": "list a model's nodes, states and parameters",
+    "query": "give posteriors, a joint posterior, or the probability of an event",
+    "evidence": "give the probability of the findings",
+    "plan": "show how a query would be answered and what it would cost",
+    "draw": "draw the network, with its tables or its posteriors",
+    "convert": "write a model in another format",
+    "mpe": "find the most probable joint state",
+    "explain": "follow a posterior finding by finding",
+    "freq": "show probabilities as natural frequencies",
+    "table": "give the posterior for each combination of results",
+    "sweep": "follow a posterior as parameters vary",
+    "solve": "find the parameter values that give a wanted posterior",
+    "sensitivity": "rank the numbers in the model by their effect on a posterior",
+    "next": "rank what to observe next",
+    "sample": "draw exact samples",
+    "score": "give posteriors for each row of a case file",
+    "fit": "learn the tables from a case file",
+    "fmt": "lay out .bn files in the one canonical way",
+    "view": "open an interactive diagram in the browser",
+    "lsp": "run the language server for editors",
+}
+
+_EXAMPLES = """\
+bnet query networks/screening.bn Condition -g Test=positive
+bnet draw networks/screening.bn -g Test=positive -o screening.svg
+bnet query --help"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error[usage]: {printable(message)}\n   = help: see `{self.prog} --help`\n")
+
+
+def _parser(name: str, description: str, examples: str) -> _Parser:
+    return _Parser(
+        prog=name,
+        description=description,
+        epilog="examples:\n" + "\n".join(f"  {line}" for line in examples.splitlines()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def _without_command(words: Sequence[str]) -> int:
+    commands = "\n".join(f"  {name:<12} {summary}" for name, summary in COMMANDS.items())
+    about = f"Bayesian networks, written as text and answered exactly.\n\ncommands:\n{commands}"
+    parser = _parser("bnet", about, _EXAMPLES)
+    parser.usage = "bnet COMMAND FILE [options]"
+    parser.add_argument("--version", action="version", version=f"bnet {__version__}")
+    if words and not words[0].startswith("-"):
+        match = nearest(words[0], COMMANDS)
+        parser.error(f"`{words[0]}` is not a command" + f"; did you mean `{match}`?" * bool(match))
+    parser.parse_args(words)
+    parser.print_help(sys.stderr)
+    return 2
+
+
+def _run(name: str, words: Sequence[str]) -> int:
+    # Imports make many objects and no garbage, so collecting during them only adds latency.
+    gc.disable()
+    try:
+        command = import_module(f"bnet.cli.commands.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
+    summary = COMMANDS[name]
+    parser = _parser(f"bnet {name}", f"{summary[0].upper()}{summary[1:]}.", command.EXAMPLES)
+    command.configure(parser)
+    parser.set_defaults(usage_error=parser.error)
+    arguments = parser.parse_intermixed_args(words)
+    try:
+        with showing_progress():
+            return int(command.run(arguments) or 0)
+    except MemoryError:
+        error: BnetError = TooLarge("the machine ran out of memory", help="lower --max-memory")
+    except BnetError as caught:
+        error = caught
+    print(error, file=sys.stderr)
+    if getattr(arguments, "json", False):
+        clash = {"findings": error.findings} if isinstance(error, ImpossibleEvidence) else {}
+        write_json({"diagnostics": [fault.to_json() for fault in error.diagnostics], **clash})
+    return error.exit_code
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if not words or words[0] not in COMMANDS:
+            return _without_command(words)
+        status = _run(words[0], words[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status

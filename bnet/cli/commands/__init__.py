@@ -1,0 +1,1 @@
+"""One module for each command: a thin layer over one public function."""
