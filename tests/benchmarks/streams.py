@@ -1,0 +1,200 @@
+"""Streams of queries on the public networks, against pyAgrum and pgmpy."""
+
+import itertools
+import pickle
+import random
+
+import bnet
+from bnet.engine.steps import subscripts
+from tests.benchmarks import harness
+from tests.benchmarks.peers import to_pgmpy, to_pyagrum
+
+QUERIES = 20
+CAP_SECONDS = {"bnet": 120, "pyAgrum": 60, "pgmpy": 10}
+WORKS = {
+    "single": "Single queries",
+    "all": "All marginals",
+    "again": "The same target and observed nodes, with new values",
+    "mpe": "Most probable explanation",
+}
+
+
+def draw_case(network, rng):
+    case = {}
+    for name in network.order:
+        node, row = network.nodes[name], 0
+        for parent in node.parents:
+            row = row * len(network.nodes[parent].states) + case[parent]
+        case[name] = rng.choices(range(len(node.states)), node.distribution.rows[row])[0]
+    return {name: network.nodes[name].states[state] for name, state in case.items()}
+
+
+def make_stream(network, work, seed):
+    """Targets with findings: a quarter of the leaves, at values sampled from the network."""
+    rng = random.Random(seed)
+    leaves = [name for name in network.nodes if not network.graph.out_degree(name)]
+    stream = []
+    for _ in range(QUERIES):
+        if not stream or work != "again":
+            observed = rng.sample(leaves, max(1, len(leaves) // 4))
+            target = rng.choice([name for name in network.nodes if name not in observed])
+        case = draw_case(network, rng)
+        hidden = [name for name in network.nodes if name not in observed]
+        stream.append((hidden if work == "all" else [target], {n: case[n] for n in observed}))
+    return stream
+
+
+def bnet_runner(network, work):
+    frozen = pickle.dumps(network)
+
+    def fresh():
+        subscripts.cache_clear()
+        return pickle.loads(frozen)
+
+    def answer(model, targets, given):
+        if work == "mpe":
+            return [bnet.mpe(model, given=given).probability]
+        result = bnet.query(model, None if work == "all" else targets[0], given)
+        return [p for target in targets for p in result[target].values()]
+
+    return fresh, lambda model, stream: [answer(model, *query) for query in stream]
+
+
+def pyagrum_runner(network, work, algorithm, threads, reuse):
+    import pyagrum as gum
+
+    gum.setNumberOfThreads(threads)
+    model = to_pyagrum(network)
+
+    def run(model, stream):
+        engine, answers = None, []
+        for targets, given in stream:
+            if engine is not None and work == "again":
+                engine.updateEvidence(given)
+            else:
+                if engine is None or not reuse:
+                    engine = getattr(gum, algorithm)(model)
+                engine.setEvidence(given)
+                if work in ("single", "again"):
+                    engine.setTargets(set(targets))
+            if work == "mpe":
+                answers.append([2 ** engine.mpeLog2Posterior()[1]])
+            else:
+                engine.makeInference()
+                answers.append([p for target in targets for p in engine.posterior(target).tolist()])
+        return answers
+
+    return lambda: model, run
+
+
+def pgmpy_runner(network, work):
+    from pgmpy.inference import VariableElimination
+
+    model = to_pgmpy(network)
+
+    def run(model, stream):
+        engine = VariableElimination(model)
+        return [
+            [p for t in targets for p in engine.query([t], given, show_progress=False).values]
+            for targets, given in stream
+        ]
+
+    return lambda: model, run
+
+
+def measure(runner, network, work, stream, cap, *settings):
+    """Seconds, answers, and the memory that the stream added. Runs in a process of its own."""
+    # A query on another network gets imports and first calls out of the way.
+    coin = bnet.table_node("A", "ab", [0.5, 0.5])
+    warm = bnet.Network([coin, bnet.table_node("B", "ab", [[0.9, 0.1], [0.2, 0.8]], ["A"])])
+    prepare, run = runner(warm, work, *settings)
+    run(prepare(), [(["A"], {"B": "a"})])
+
+    prepare, run = runner(network, work, *settings)
+    added = []
+
+    def prepare_and_mark():
+        model = prepare()
+        harness.reset_peak_memory()
+        added.append(harness.resident_bytes())
+        return model
+
+    if work == "all":
+        harness.best_time(lambda model: run(model, stream[:5]), prepare_and_mark, 1, cap=cap)
+        added.append(harness.resident_bytes("VmHWM"))
+    seconds, answers = harness.best_time(lambda model: run(model, stream), prepare, cap=cap)
+    return {"seconds": seconds, "answers": answers, "memory": added}
+
+
+def best_pyagrum(network, work, stream):
+    """Its fastest setting, with the least memory of any setting."""
+    algorithms = ["LazyPropagation"] + ["VariableElimination"] * (work in ("single", "again"))
+    reuses = [True] if work == "again" else [True, False]
+    results, failure, cap = [], None, CAP_SECONDS["pyAgrum"]
+    for settings in itertools.product(algorithms, [2, 1], reuses):
+        result = harness.capped(measure, pyagrum_runner, network, work, stream, cap, *settings)
+        if isinstance(result, str):
+            failure = failure or result
+        else:
+            results.append(result)
+            cap = min(cap, 1.2 * result["seconds"] + 0.1)
+    if not results:
+        return failure
+    leanest = min((result["memory"] for result in results), key=lambda m: m and m[1] - m[0])
+    return {**min(results, key=lambda result: result["seconds"]), "memory": leanest}
+
+
+def largest_difference(ours, theirs, relative):
+    pairs = zip(itertools.chain(*ours), itertools.chain(*theirs), strict=True)
+    return max(abs(a - b) / (a if relative else 1) for a, b in pairs)
+
+
+def run_work(work, names, seed, peers):
+    peers = [peer for peer in peers if peer == "pyAgrum" or work in ("single", "all")]
+    columns = [column for peer in peers for column in (f"{peer} ms", "ratio")]
+    harness.print_header(WORKS[work], "network", "bnet ms", *columns, "largest difference")
+    ratios, memory = {peer: {} for peer in peers}, {}
+    for name in names:
+        network = bnet.load(harness.public_networks()[name])
+        stream = make_stream(network, work, f"{seed} {name}")
+        ours = harness.capped(measure, bnet_runner, network, work, stream, CAP_SECONDS["bnet"])
+        if isinstance(ours, str):
+            raise SystemExit(f"bnet on {name}: {ours}")
+        row, difference = [name, 1e3 * ours["seconds"] / QUERIES], 0
+        memory[name] = [ours["memory"]]
+        for peer in peers:
+            if peer == "pyAgrum":
+                theirs = best_pyagrum(network, work, stream)
+                memory[name].append(theirs if isinstance(theirs, str) else theirs["memory"])
+            else:
+                theirs = harness.capped(
+                    measure, pgmpy_runner, network, work, stream, CAP_SECONDS[peer]
+                )
+            if isinstance(theirs, str):
+                row += [theirs, ""]
+                continue
+            ratios[peer][name] = theirs["seconds"] / ours["seconds"]
+            row += [1e3 * theirs["seconds"] / QUERIES, ratios[peer][name]]
+            gap = largest_difference(ours["answers"], theirs["answers"], work == "mpe")
+            difference = max(difference, gap)
+        compared = any(name in ratios[peer] for peer in peers)
+        harness.print_row(*row, f"{difference:.0e}" if compared else "")
+        if difference > 1e-9:
+            raise SystemExit(f"the answers on {name} differ by {difference}")
+    for peer in peers:
+        if ratios[peer]:
+            print(f"\nAgainst {peer}: {harness.summary(ratios[peer])}")
+    if work == "all":
+        _print_memory(memory)
+
+
+def _print_memory(memory):
+    columns = ["bnet added", "bnet process", "pyAgrum added", "pyAgrum process"]
+    harness.print_header("Peak memory of all marginals, MiB", "network", *columns)
+    for name in ("water", "mildew", "barley", "munin", "link", "munin1"):
+        if name in memory:
+            cells = [
+                (m, "") if isinstance(m, str) else ((m[1] - m[0]) / 2**20, m[1] / 2**20)
+                for m in memory[name]
+            ]
+            harness.print_row(name, *itertools.chain(*cells))
