@@ -1,7 +1,8 @@
 """Orders, plans and runs eliminations. It knows integers and arrays, and no names."""
 
+from bnet.engine.clusters import Clusters
 from bnet.engine.job import Job, Solution, prepare, unsimplified_operations
-from bnet.engine.ordering import ranks
+from bnet.engine.ordering import greedy_order
 from bnet.engine.plan import Plan
 from bnet.engine.planner import quick_plan
 from bnet.engine.problem import Array, Budget, Problem, Scope
@@ -14,16 +15,17 @@ __all__ = [
     "Array",
     "Budget",
     "Choices",
+    "Clusters",
     "Job",
     "Plan",
     "Problem",
     "Scope",
     "Solution",
     "Space",
+    "greedy_order",
     "most_probable",
     "prepare",
     "quick_plan",
     "random_draws",
-    "ranks",
     "unsimplified_operations",
 ]

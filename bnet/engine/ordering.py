@@ -1,7 +1,7 @@
 """Elimination orders, by weighted minimum fill with random restarts."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import NamedTuple
@@ -13,7 +13,8 @@ HOPELESS = 1e36
 
 
 class Attempt(NamedTuple):
-    order: list[int] | None  # None when it could not beat the bound
+    # Each variable in turn, with its neighbours then. None when it could not beat the bound.
+    order: dict[int, set[int]] | None
     cells: float
     effort: int  # in the time of one multiply-add, so that searches are repeatable
 
@@ -97,7 +98,7 @@ def _greedy(
     """Always eliminate the variable with the least fill, as scaled by its bias."""
     sizes, fill, around = problem.sizes, graph.fill, graph.around
     free = graph.neighbours.keys() - set(problem.keep)
-    order: list[int] = []
+    order: dict[int, set[int]] = {}
     total = 0.0
     for phase in (free - problem.traced, free & problem.traced):
         score = {v: bias[v] * (fill[v] + crowding * around[v]) for v in phase}
@@ -109,12 +110,12 @@ def _greedy(
                 continue
             del score[variable]
             step = float(sizes[variable])
-            for other in graph.neighbours[variable]:
+            order[variable] = near = graph.neighbours[variable]
+            for other in near:
                 step *= sizes[other]
             total += step
             if total >= bound:
                 return Attempt(None, total, graph.effort)
-            order.append(variable)
             for other in graph.eliminate(variable):
                 if other in score:
                     score[other] = value = bias[other] * (fill[other] + crowding * around[other])
@@ -145,12 +146,6 @@ def attempts(problem: Problem, bound: float, seed: int = 0) -> Iterator[Attempt]
         yield attempt
 
 
-def ranks(problem: Problem) -> Sequence[int] | None:
-    """Each variable's place in one greedy order, or None when the order is hopeless."""
-    order = next(attempts(problem, HOPELESS)).order
-    if order is None:
-        return None
-    rank = [0] * len(problem.sizes)
-    for place, variable in enumerate(order):
-        rank[variable] = place
-    return rank
+def greedy_order(problem: Problem) -> dict[int, set[int]] | None:
+    """One order, with each variable's neighbours in it, or None when it is hopeless."""
+    return next(attempts(problem, HOPELESS)).order

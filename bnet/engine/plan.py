@@ -58,7 +58,7 @@ def make_plan(problem: Problem, tree: Tree, budget: Budget | None = None) -> Pla
     sliced: Scope = ()
     frees: dict[int, list[int]] = {}
     peak = CELL_BYTES * operations + _ARRAY_BYTES * len(tree.work)
-    if budget or operations > SMALL_WORK * 20:
+    if budget or operations > SMALL_WORK * (len(tree.work) + 10):
         usage = _Usage(problem, tree, results, sliced)
         while (
             budget
@@ -91,18 +91,16 @@ def varying_slots(problem: Problem, tree: Tree, sliced: Scope) -> list[bool]:
 
 def _lay_out(problem: Problem, tree: Tree, sizes: Sequence[int]) -> tuple[list[Step], list[Scope]]:
     layouts = list(problem.scopes)
-    steps = []
-    lifetime: dict[int, int] = {}
+    steps: list[Step] = []
     for slots, work, scope in zip(tree.merges, tree.work, tree.scopes[len(layouts) :]):
         if work * 2 <= SMALL_WORK or len(slots) != 2:
-            steps.append(Step(slots, subscripts(tuple([layouts[s] for s in slots]), scope)))
+            steps.append((slots, subscripts(layouts, slots, scope)))
         else:
             left, right = slots
             if cells(sizes, layouts[left]) > cells(sizes, layouts[right]):
                 left, right = right, left
-            lifetime = lifetime or {variable: place for place, variable in enumerate(tree.order)}
-            recipe, scope = product(layouts[left], layouts[right], scope, sizes, lifetime)
-            steps.append(Step((left, right), recipe))
+            recipe, scope = product(layouts[left], layouts[right], scope, sizes, tree.turns)
+            steps.append(((left, right), recipe))
         layouts.append(scope)
     return steps, layouts
 

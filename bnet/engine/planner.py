@@ -3,9 +3,10 @@
 Effort is counted in operations and never in seconds, so the same query gives the same digits.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from bnet import progress
+from bnet.engine.clusters import LAST, Clusters
 from bnet.engine.ordering import HOPELESS, attempts
 from bnet.engine.plan import Plan, make_plan
 from bnet.engine.problem import CELL_BYTES, Budget, Problem, cells
@@ -15,28 +16,26 @@ from bnet.numerals import bytes_text
 
 # For each table, the work below which it does not pay to look for an order of the problem's
 # own, and the work above which it pays to simplify.
-_HINT_SUFFICES = 10_000
+_HINT_SUFFICES = 30_000
 _SIMPLIFYING_PAYS = 1_000_000
 # A search does not close a gap to the budget wider than this.
 _OUT_OF_REACH = 1e7
 
 
 def quick_plan(
-    problem: Problem, hint: Callable[[], Sequence[int] | None] | None = None
+    problem: Problem, hint: Callable[[], Clusters | None] | None = None
 ) -> Plan | None:
     """A plan that needs no look at the numbers, or None when the work justifies one.
 
-    `hint` gives each variable's rank in an order that is worth trying first.
+    `hint` gives an order for the whole network, which is worth trying first.
     """
-    variables = problem.variables
-    tables = len(problem.scopes)
-    if tables < 9 and not problem.traced and is_small(2 * cells(problem.sizes, variables), tables):
-        return make_plan(problem, build_tree(problem, ()))
+    tables, sizes = len(problem.scopes), problem.sizes
+    if tables < 9 and not problem.traced and is_small(2 * cells(sizes, problem.variables), tables):
+        return make_plan(problem, build_tree(problem, [LAST] * len(sizes)))
     tree = None
     bound = _SIMPLIFYING_PAYS * (tables + 20)
-    if hint and not problem.traced and (rank := hint()):
-        order = sorted(variables.difference(problem.keep), key=rank.__getitem__)
-        tree = build_tree(problem, order)
+    if hint and not problem.traced and (clusters := hint()):
+        tree = build_tree(problem, clusters.facing(problem))
         if sum(tree.work) * problem.passes < _HINT_SUFFICES * tables:
             return make_plan(problem, tree)
     tree = _search(problem, tree, bound, bound)
@@ -67,7 +66,7 @@ def _search(
     for number, attempt in enumerate(attempts(problem, min(bound, 2 * work), seed)):
         spent += attempt.effort + 5000 * len(problem.scopes)
         if attempt.order is not None:
-            tree = build_tree(problem, attempt.order)
+            tree = build_tree(problem, Clusters(problem, attempt.order).turns)
             if best is None or sum(tree.work) < work:
                 best, work = tree, sum(tree.work)
         allowance = 0.25 * min(work, most_work) * problem.passes

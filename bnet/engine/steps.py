@@ -1,9 +1,8 @@
 """How each merge is laid out for NumPy: one `einsum` when small, a matrix product when large."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from string import ascii_letters
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from bnet.engine.problem import Array, Scope, cells
 
@@ -33,26 +32,27 @@ class Product(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Step(NamedTuple):
-    inputs: Sequence[int]
-    recipe: str | Product  # `einsum` subscripts for a small step
+# The slots to multiply, and how: by `einsum` subscripts for a small step.
+Step: TypeAlias = tuple[Sequence[int], str | Product]
 
 
-@lru_cache(maxsize=8192)
-def subscripts(scopes: tuple[Scope, ...], result: Scope) -> str:
+def subscripts(layouts: Sequence[Scope], slots: Sequence[int], result: Scope) -> str:
     letter: dict[int, str] = {}
     text = ""
-    for scope in scopes:
-        for variable in scope:
+    for slot in slots:
+        for variable in layouts[slot]:
             if variable not in letter:
                 letter[variable] = ascii_letters[len(letter)]
             text += letter[variable]
         text += ","
-    return text[:-1] + "->" + "".join([letter[variable] for variable in result])
+    text = text[:-1] + "->"
+    for variable in result:
+        text += letter[variable]
+    return text
 
 
 def product(
-    left: Scope, right: Scope, result: Scope, sizes: Sequence[int], lifetime: dict[int, int]
+    left: Scope, right: Scope, result: Scope, sizes: Sequence[int], turns: Sequence[int]
 ) -> tuple[Product, Scope]:
     """Arrange two operands, the larger on the right. Also returns the result's axis order."""
     stack = [v for v in right if v in left and v in result]
@@ -83,7 +83,7 @@ def product(
             columns, n = tail, cells(sizes, tail)
         elif list(right[: len(stack) + len(columns)]) != stack + columns:
             # A copy is due anyway. Variables that outlast the others go last, to leave long runs.
-            columns.sort(key=lambda v: lifetime.get(v, len(lifetime)))
+            columns.sort(key=turns.__getitem__)
         heights = [sizes[v] for v in stack]
         shared = [sizes[v] if v in left else 1 for v in stack]
         first = arranged(left, stack + rows + summed, (*shared, m, k))

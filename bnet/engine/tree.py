@@ -1,24 +1,25 @@
 """Turns an elimination order into a tree of contractions."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from heapq import heappop, heappush
 from itertools import combinations
 
+from bnet.engine.clusters import LAST
 from bnet.engine.problem import Problem, Scope, cells
 
 # Below this much work, one call for several tables costs less than a call for each pair.
-SMALL_WORK = 3000
-MOST_OPERANDS = 8
+SMALL_WORK = 8000
+MOST_OPERANDS = 12
 
 
 class Tree:
     """Numbered slots: first the problem's tables, then the result of each merge in turn."""
 
-    __slots__ = ("first_traced", "merges", "order", "scopes", "work")
+    __slots__ = ("first_traced", "merges", "scopes", "turns", "work")
 
-    def __init__(self, scopes: Sequence[Scope], order: Sequence[int]) -> None:
+    def __init__(self, scopes: Sequence[Scope], turns: Sequence[int]) -> None:
         self.scopes = list(scopes)
-        self.order = order
+        self.turns = turns  # by variable, when it is eliminated
         self.merges: list[Sequence[int]] = []  # the slots that each merge multiplies
         self.work: list[int] = []  # the cells that each merge visits
         self.first_traced = 0  # merges from here on remove traced variables only
@@ -34,39 +35,47 @@ def is_small(work: int, operands: int) -> bool:
     return work * operands <= SMALL_WORK and operands <= MOST_OPERANDS
 
 
-def build_tree(problem: Problem, order: Sequence[int]) -> Tree:
-    """Bucket elimination. Variables that the order leaves out go in the last bucket."""
-    tree = Tree(problem.scopes, order)
-    scopes, sizes, last = tree.scopes, problem.sizes, len(order)
-    rank = dict(zip(order, range(last)))
+def build_tree(problem: Problem, turns: Sequence[int]) -> Tree:
+    """Bucket elimination, with a bucket for each turn that some variable has."""
+    tree = Tree(problem.scopes, turns)
+    scopes, sizes = tree.scopes, problem.sizes
     # A variable is summed out as soon as nothing else uses it.
-    uses: dict[int, int] = defaultdict(int)
+    uses = [0] * len(sizes)
     for variable in (*problem.keep, *problem.traced):
         uses[variable] += 1
-    buckets: list[list[int]] = [[] for _ in range(last + 1)]
+    buckets: dict[int, list[int]] = {LAST: []}
+    waiting = [LAST]
 
     def file(slot: int) -> None:
-        first = last
+        first = LAST
         for variable in scopes[slot]:
             uses[variable] += 1
-            if (place := rank.get(variable, last)) < first:
-                first = place
-        buckets[first].append(slot)
+            if turns[variable] < first:
+                first = turns[variable]
+        if first in buckets:
+            buckets[first].append(slot)
+        else:
+            buckets[first] = [slot]
+            heappush(waiting, first)
 
     def merge(slots: list[int]) -> int:
         union: dict[int, int] = {}
+        work = 1
         for slot in slots:
             for variable in scopes[slot]:
-                union[variable] = sizes[variable]
-        work = 1
-        for size in union.values():
-            work *= size
+                if variable in union:
+                    union[variable] += 1
+                else:
+                    union[variable] = 1
+                    work *= sizes[variable]
         if len(slots) > 2 and not is_small(work, len(slots)):
             return merge_in_parts(slots)
-        for slot in slots:
-            for variable in scopes[slot]:
-                uses[variable] -= 1
-        return tree.add(slots, tuple([variable for variable in union if uses[variable]]), work)
+        scope = []
+        for variable, count in union.items():
+            uses[variable] -= count
+            if uses[variable]:
+                scope.append(variable)
+        return tree.add(slots, tuple(scope), work)
 
     def merge_part(slots: list[int]) -> int:
         slot = merge(slots)
@@ -87,16 +96,18 @@ def build_tree(problem: Problem, order: Sequence[int]) -> Tree:
             slots = [slot for slot in slots if slot not in pair] + [merge_part(list(pair))]
         return merge(slots)
 
+    def eliminate_before(stop: int) -> None:
+        while waiting[0] < stop:
+            file(merge(buckets.pop(heappop(waiting))))
+
     for slot in range(len(scopes)):
         file(slot)
-    first_traced = last - len(problem.traced)
-    for place, bucket in enumerate(buckets):
-        if place == first_traced:
-            tree.first_traced = len(tree.merges)
-            for variable in problem.traced:
-                uses[variable] -= 1
-        if bucket and place < last:
-            file(merge(bucket))
-    if buckets[last] != [len(scopes) - 1] or not tree.merges:
-        merge(buckets[last])
+    if problem.traced:
+        eliminate_before(min([turns[variable] for variable in problem.traced]))
+        tree.first_traced = len(tree.merges)
+        for variable in problem.traced:
+            uses[variable] -= 1
+    eliminate_before(LAST)
+    if buckets[LAST] != [len(scopes) - 1] or not tree.merges:
+        merge(buckets[LAST])
     return tree

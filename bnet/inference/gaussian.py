@@ -15,7 +15,7 @@ import networkx as nx
 import numpy as np
 
 from bnet.diagnostics import listing
-from bnet.engine import Array, Problem, Scope, ranks
+from bnet.engine import Array, Problem, Scope, greedy_order
 from bnet.errors import QueryError, TooLarge
 from bnet.inference.layout import observed_part
 from bnet.inference.scenario import Scenario
@@ -162,8 +162,7 @@ def _elimination_order(members: Sequence[Node], measured: dict[str, float]) -> l
         tuple([number[name] for name in (node.name, *_inputs(node)) if name in number])
         for node in members
     ]
-    rank = ranks(Problem([1] * len(hidden), scopes)) or range(len(hidden))
-    return sorted(hidden, key=lambda name: rank[number[name]])
+    return [hidden[place] for place in greedy_order(Problem([1] * len(hidden), scopes)) or ()]
 
 
 def _gaussians_upward(network: Network) -> "nx.DiGraph[str]":

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bnet.engine import Array, Problem, Scope, ranks
+from bnet.engine import Array, Clusters, Problem, Scope, greedy_order
 from bnet.model import Gaussian, Network, Table
 
 # One order for the whole network saves small queries from searching for their own.
@@ -96,8 +96,10 @@ class Lowered:
         return found
 
     @cached_property
-    def hint(self) -> Sequence[int] | None:
+    def hint(self) -> Clusters | None:
         if len(self.sizes) > _MOST_VARIABLES_HINTED:
             return None
         scopes = [scope[:-1] if leaf else scope for scope, leaf in zip(self.scopes, self.is_leaf)]
-        return ranks(Problem(self.sizes, scopes))
+        problem = Problem(self.sizes, scopes)
+        order = greedy_order(problem)
+        return None if order is None else Clusters(problem, order)

@@ -5,7 +5,6 @@ import pickle
 import random
 
 import bnet
-from bnet.engine.steps import subscripts
 from tests.benchmarks import harness
 from tests.benchmarks.peers import to_pgmpy, to_pyagrum
 
@@ -47,17 +46,13 @@ def make_stream(network, work, seed):
 def bnet_runner(network, work):
     frozen = pickle.dumps(network)
 
-    def fresh():
-        subscripts.cache_clear()
-        return pickle.loads(frozen)
-
     def answer(model, targets, given):
         if work == "mpe":
             return [bnet.mpe(model, given=given).probability]
         result = bnet.query(model, None if work == "all" else targets[0], given)
         return [p for target in targets for p in result[target].values()]
 
-    return fresh, lambda model, stream: [answer(model, *query) for query in stream]
+    return lambda: pickle.loads(frozen), lambda model, stream: [answer(model, *q) for q in stream]
 
 
 def pyagrum_runner(network, work, algorithm, threads, reuse):

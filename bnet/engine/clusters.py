@@ -1,0 +1,83 @@
+"""An elimination order as a tree of clusters, which can be turned to face any variable."""
+
+from collections.abc import Mapping
+
+from bnet.engine.problem import Problem, cells
+
+# The turn of the variables that no cluster eliminates.
+LAST = 2**29
+# One more step costs as much in Python as this many multiplications in a small step.
+_FUSED_WORK = 2000
+_FUSED_OPERANDS = 8
+
+
+class Clusters:
+    """Neighbouring eliminations that are small share a cluster, and so become one step.
+
+    A cluster is known by its turn, which is that of the last variable that it eliminates.
+    """
+
+    __slots__ = ("parents", "separators", "turns")
+
+    def __init__(self, problem: Problem, order: Mapping[int, set[int]]) -> None:
+        """`order` gives each variable in turn, with its neighbours when it is eliminated."""
+        self.turns = turns = [LAST] * len(problem.sizes)  # by variable
+        for turn, variable in enumerate(order):
+            turns[variable] = turn
+        self.separators = list(order.values())  # what each cluster shares with its parent
+        self.parents = [
+            min(map(turns.__getitem__, near)) if near else LAST for near in self.separators
+        ]
+        # A random draw weighs every state of its cluster, so there it does not pay.
+        if problem.maximise or not problem.traced:
+            self._fuse(problem, list(order))
+
+    def _fuse(self, problem: Problem, variables: list[int]) -> None:
+        sizes, parents = problem.sizes, self.parents
+        first_traced = len(variables) - len(problem.traced)
+        children: dict[int, list[tuple[int, int, int]]] = {}
+        hosts: dict[int, int] = {}
+        for turn, variable in enumerate(variables):
+            inner, operands = sizes[variable], 1
+            if below := children.pop(turn, None):
+                outer = cells(sizes, self.separators[turn])
+                operands += len(below)
+                for hidden, more, child in sorted(below):
+                    total = operands + more - 1
+                    if (
+                        outer * inner * hidden * total <= _FUSED_WORK
+                        and total <= _FUSED_OPERANDS
+                        and not child < first_traced <= turn
+                    ):
+                        inner, operands, hosts[child] = inner * hidden, total, turn
+            children.setdefault(parents[turn], []).append((inner, operands, turn))
+        for turn in reversed(range(len(variables))):
+            parents[turn] = hosts.get(parents[turn], parents[turn])
+            if turn in hosts:
+                self.turns[variables[turn]] = hosts[turn] = parents[turn]
+
+    def facing(self, problem: Problem) -> list[int]:
+        """The turns for another problem on these variables, ending where its kept ones are.
+
+        Otherwise every table on the way to the root would have to carry them.
+        """
+        turns = self.turns + [LAST] * (len(problem.sizes) - len(self.turns))
+        if not problem.keep:
+            return turns
+        kept, path = problem.keep[0], []
+        for scope in problem.scopes:
+            if kept in scope:
+                cluster = min(map(turns.__getitem__, scope))
+                while cluster != LAST:
+                    path.append(cluster)
+                    cluster = self.parents[cluster]
+                break
+        if len(path) > 1:
+            moved = {cluster: LAST - 1 - distance for distance, cluster in enumerate(path)}
+            turns = list(map(moved.get, turns, turns))
+            for cluster in reversed(path):
+                for variable in self.separators[cluster]:
+                    turns[variable] = moved[cluster]
+        for variable in problem.keep:
+            turns[variable] = LAST
+        return turns
