@@ -1,0 +1,1 @@
+"""The text of a `.bn` file as a tree, and back."""

@@ -1,0 +1,139 @@
+"""Takes an ordinary node whole, which is many times faster than a token at a time.
+
+It reads each distinct list, cell and table once, so its trees hold no true places. When the
+compiler finds a fault in one, that node is parsed again by the grammar alone.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from bnet.syntax.lines import parse_alone
+from bnet.syntax.source import Abandoned, Source
+from bnet.syntax.spelling import RESERVED, is_numeral, split_member
+from bnet.syntax.tree import Declaration, Expression, Numbers, Row, Rows, Token
+
+_HEADER = re.compile(
+    r"node +([^\s(]++) *+\(([^()\n]++)\) *+(?:given ([^\n{~#]++))?(?:~([^\n]++)|\{ *+\n)"
+)
+_STRING_OR_COMMENT = r'("(?:[^"\\\n]|\\.)*+")|#.*'
+_NUMBER_CHARACTERS = b"0123456789.eE+-, "
+
+
+class Shortcut:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.close = -1  # the next `}`, kept so that a file without any is searched only once
+        self.states: Callable[[str], tuple[str, ...]] = cache(_states)
+        self.table: Callable[[str], Rows | Numbers] = cache(self._table)
+        self.root: Callable[[str], Rows | Numbers] = cache(self._root)
+        self.cell: Callable[[str], Expression] = cache(_cell)
+        self.cells: Callable[[str], tuple[Expression, ...]] = cache(self._cells)
+        self.parent: Callable[[str], Token] = cache(_node_name)
+
+    def declaration(self, start: int) -> tuple[Declaration, int] | None:
+        """The node that starts here and the offset after it, if it is an ordinary one."""
+        if not (header := _HEADER.match(self.text, start)):
+            return None
+        (name, states, given, cells), end = header.groups(), header.end()
+        try:
+            head = Token("NAME", self.parent(name).text, *header.span(1))
+            parents = tuple(map(self.parent, given.split(","))) if given else ()
+            states = self.states(states)
+            if cells:
+                body = self.root(cells)
+            else:
+                inside = self._inside_braces(end)
+                body, end = self.table(inside), self.close + 1
+        except Abandoned:
+            return None
+        return Declaration(head, states, parents, body, start), end
+
+    def _inside_braces(self, start: int) -> str:
+        text = self.text
+        if self.close < start:
+            self.close = text.find("}", start) % (len(text) + 1)
+        if text.find("{", start, self.close) >= 0 or text[self.close : self.close + 2] != "}\n":
+            raise Abandoned
+        inside, _, last = text[start : self.close].rpartition("\n")
+        if last.strip():
+            raise Abandoned
+        return inside
+
+    def _root(self, cells: str) -> Rows | Numbers:
+        if _are_numbers(cells):
+            return Numbers([], [cells])
+        return Rows([Row((), self.cells(_without_comments(cells)))], False)
+
+    def _table(self, inside: str) -> Rows | Numbers:
+        labels, cells = [], []
+        for line in _without_comments(inside).split("\n"):
+            label, colon, row = line.partition(":")
+            if colon:
+                labels.append(label)
+                cells.append(row)
+            elif label.strip():
+                raise Abandoned
+        numbers = Numbers(labels, cells)
+        return numbers if cells and _are_numbers("".join(cells)) else self.rows(numbers)
+
+    def rows(self, table: Numbers) -> Rows:
+        cells = map(self.cells, table.cells)
+        if table.cells and not table.labels:
+            return Rows([Row((), *cells)], False)
+        return Rows(list(map(Row, map(self.cells, table.labels), cells)), True)
+
+    def _cells(self, text: str) -> tuple[Expression, ...]:
+        pieces = text.split(",")
+        return tuple(map(self.cell, map(str.strip, _rejoined(pieces) if "(" in text else pieces)))
+
+
+def _are_numbers(text: str) -> bool:
+    return text.isascii() and not text.encode().translate(None, _NUMBER_CHARACTERS)
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(_STRING_OR_COMMENT, r"\1", text) if "#" in text else text
+
+
+def _rejoined(pieces: list[str]) -> list[str]:
+    """Undo the cuts at commas inside parentheses."""
+    cells, depth, first = [], 0, 0
+    for after, piece in enumerate(pieces, 1):
+        depth += piece.count("(") - piece.count(")")
+        if not depth or after == len(pieces):
+            cells.append(",".join(pieces[first:after]))
+            first = after
+    return cells
+
+
+def _plain_name(text: str) -> str:
+    if text.isidentifier() and text not in RESERVED:
+        return text
+    if len(text) > 1 and text[0] == text[-1] == '"' and text.count('"') == 2 and "\\" not in text:
+        return text[1:-1]
+    raise Abandoned
+
+
+def _states(text: str) -> tuple[str, ...]:
+    states = tuple(
+        state if not state.isidentifier() and is_numeral(state) else _plain_name(state)
+        for state in map(str.strip, text.split(","))
+    )
+    if len(set(states)) < len(states):
+        raise Abandoned
+    return states
+
+
+def _node_name(text: str) -> Token:
+    text = text.strip()
+    member = split_member(text)
+    name = f"{_plain_name(member[0])}[{member[1]}]" if member else _plain_name(text)
+    return Token("NAME", name, 0, 0)
+
+
+def _cell(text: str) -> Expression:
+    if is_numeral(text) and text[0] != "-":
+        return Token("NUMBER", text, 0, 0)
+    cell: Expression = parse_alone(Source(text), "cell")
+    return cell

@@ -1,0 +1,95 @@
+"""A text, and the faults found in it."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import accumulate
+from typing import TypeVar
+
+from bnet.diagnostics import Diagnostic, Span
+from bnet.errors import BnetError, ModelError, TooLarge
+from bnet.syntax.tree import Placed
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_LONGEST_QUOTATION = 60
+
+
+class Abandoned(Exception):
+    """Work that cannot go on because of a fault that has been reported already."""
+
+
+class Fault(Abandoned):
+    """A fault that is still to be reported."""
+
+    def __init__(self, code: str, message: str, place: Placed, help: str | None = None) -> None:
+        self.code, self.message, self.place, self.help = code, message, place, help
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_QUOTATION else text[:_LONGEST_QUOTATION] + "…"
+
+
+class Source:
+    def __init__(self, text: str, file: str | None = None) -> None:
+        text = text.removeprefix("\ufeff")
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        self.file = file
+        self.context = ""  # added to messages, to say which member of a repeat is at fault
+        self.faults: dict[object, Fault] = {}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
+
+    def line(self, offset: int) -> int:
+        return max(1, bisect_right(self.line_starts, offset))
+
+    def span(self, place: Placed) -> Span:
+        first, last, starts = self.line(place.start), self.line(place.end), self.line_starts
+        return Span(
+            first, place.start - starts[first - 1] + 1, last, place.end - starts[last - 1] + 1
+        )
+
+    def written(self, place: Placed) -> str:
+        """The text at a place, on one line."""
+        return " ".join(map(str.strip, self.text[place.start : place.end].split("\n")))
+
+    def quote(self, place: Placed) -> str:
+        return f"`{shortened(self.written(place))}`"
+
+    def diagnostic(self, fault: Fault) -> Diagnostic:
+        span = self.span(fault.place)
+        line = self.lines[span.line - 1]
+        return Diagnostic(fault.code, fault.message, self.file, span, fault.help, line)
+
+    def report(self, fault: Abandoned) -> None:
+        if isinstance(fault, Fault):
+            # One misspelt declaration makes every use of the name unknown.
+            once = fault.message if fault.code.startswith("unknown-") else fault.place.start
+            fault.message += self.context
+            self.faults.setdefault((fault.code, once), fault.with_traceback(None))
+
+    def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """`work` on every item, so that a fault in one does not hide those in the others."""
+        results, failed = [], False
+        for item in items:
+            try:
+                results.append(work(item))
+            except Abandoned as fault:
+                self.report(fault)
+                failed = True
+        if failed:
+            raise Abandoned
+        return results
+
+    def error(self, kind: type[BnetError] = ModelError) -> BnetError:
+        faults = sorted(self.faults.values(), key=lambda fault: fault.place.start)
+        if any(fault.code == TooLarge.code for fault in faults):
+            kind = TooLarge
+        return kind(map(self.diagnostic, faults))
