@@ -1,7 +1,8 @@
 """Runs a plan on tables."""
 
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import compress, product
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,39 @@ from bnet.engine.spaces import Space
 _WORTH_REPORTING = 10**8
 
 
-def run(plan: Plan, tables: Sequence[Array], space: Space) -> list[Any]:
-    """The value of each slot that the plan does not free, with axes as in `plan.layouts`."""
-    slots: list[Any] = [*tables, *[None] * len(plan.steps)]
-    made: Iterable[int] = range(len(tables), len(slots))
+def run(plan: Plan, tables: Sequence[Array], space: Space, earlier: list[Any] | None) -> list[Any]:
+    """The value of each slot that the plan does not free, with axes as in `plan.layouts`.
+
+    `earlier` is the result of another run. What rests on the very same tables is taken from it.
+    """
+    if earlier:
+        slots = [*tables, *earlier[len(tables) :]]
+        _run_steps(plan, _outdated(plan, tables, earlier), slots, space)
+        return slots
+    slots = [*tables, *[None] * len(plan.steps)]
     if plan.sliced:
         _run_slices(plan, slots, space)
+    elif plan.operations < _WORTH_REPORTING:
+        _run_steps(plan, range(len(tables), len(slots)), slots, space)
     else:
-        _run_steps(
-            plan, made if plan.operations < _WORTH_REPORTING else _reported(plan), slots, space
-        )
+        _run_steps(plan, _reported(plan), slots, space)
     return slots
+
+
+def _outdated(plan: Plan, tables: Sequence[Array], earlier: list[Any]) -> list[int]:
+    """The slots that rest on a changed table, and the freed ones that those need."""
+    first, merges = len(tables), plan.tree.merges
+    changed = set(compress(range(first), map(is_not, tables, earlier)))
+    outdated = []
+    for slot, inputs in enumerate(merges if changed else (), first):
+        if not changed.isdisjoint(inputs):
+            changed.add(slot)
+            outdated.append(slot)
+    if plan.frees:
+        for slot in outdated:
+            outdated += [s for s in merges[slot - first] if earlier[s] is None and s not in changed]
+        outdated.sort()
+    return outdated
 
 
 def _run_steps(plan: Plan, made: Iterable[int], slots: list[Any], space: Space) -> None:

@@ -65,10 +65,11 @@ class Job(NamedTuple):
                 help="raise --max-memory",
             )
 
-    def run(self) -> Solution:
+    def run(self, earlier: list[Array] | None = None) -> Solution:
+        """`earlier` holds the slots of a run of the same, reusable plan in the same space."""
         problem, plan = self.problem, self.plan
         with np.errstate(all="ignore"):  # callers judge a run by its total
-            slots = run(plan, self.tables, self.space)
+            slots = run(plan, self.tables, self.space, earlier)
         layouts = plan.layouts
         total, *results = [
             slots[slot]

@@ -12,6 +12,8 @@ from bnet.engine.tree import SMALL_WORK, Tree
 # What a step costs in Python, counted in multiply-adds.
 STEP_OVERHEAD = 3000
 _ARRAY_BYTES = 160
+# Where memory allows, results of this size are not freed, so that a later run can reuse them.
+_SPARED_CELLS = 8192
 
 
 class Plan(NamedTuple):
@@ -28,6 +30,11 @@ class Plan(NamedTuple):
     @property
     def slices(self) -> int:
         return cells(self.problem.sizes, self.sliced)
+
+    @property
+    def is_reusable(self) -> bool:
+        """Whether a run can start from the slots of an earlier one, within the same memory."""
+        return not self.sliced and not (self.frees and len(self.results) > 1)
 
     @property
     def eliminated(self) -> list[int]:
@@ -59,7 +66,8 @@ def make_plan(problem: Problem, tree: Tree, budget: Budget | None = None) -> Pla
     frees: dict[int, list[int]] = {}
     peak = CELL_BYTES * operations + _ARRAY_BYTES * len(tree.work)
     if budget or operations > SMALL_WORK * (len(tree.work) + 10):
-        usage = _Usage(problem, tree, results, sliced)
+        spared = 0 if budget or len(results) > 1 else _SPARED_CELLS
+        usage = _Usage(problem, tree, results, sliced, spared)
         while (
             budget
             and not problem.traced
@@ -68,7 +76,7 @@ def make_plan(problem: Problem, tree: Tree, budget: Budget | None = None) -> Pla
             and (variable := usage.best_to_slice()) is not None
         ):
             sliced += (variable,)
-            usage = _Usage(problem, tree, results, sliced)
+            usage = _Usage(problem, tree, results, sliced, spared)
         operations, peak, frees = usage.operations, usage.peak_bytes, usage.frees
     steps, layouts = _lay_out(problem, tree, _sizes_in_slice(problem, sliced))
     return Plan(problem, tree, steps, layouts, results, frees, sliced, operations, peak)
@@ -108,7 +116,9 @@ def _lay_out(problem: Problem, tree: Tree, sizes: Sequence[int]) -> tuple[list[S
 class _Usage:
     """The operations and memory that a tree takes when some variables are sliced."""
 
-    def __init__(self, problem: Problem, tree: Tree, results: list[int], sliced: Scope) -> None:
+    def __init__(
+        self, problem: Problem, tree: Tree, results: list[int], sliced: Scope, spared: int
+    ) -> None:
         self.tree, self.tables = tree, len(problem.scopes)
         self.sizes = sizes = _sizes_in_slice(problem, sliced)
         self.cells = size = [cells(sizes, scope) for scope in tree.scopes]
@@ -120,7 +130,7 @@ class _Usage:
         self.frees: dict[int, list[int]] = {}
         for used, slot in last_use.items():
             lasts = used in kept or problem.traced or varies[slot] != varies[used]
-            if used >= self.tables and not lasts:
+            if used >= self.tables and size[used] > spared and not lasts:
                 self.frees.setdefault(slot, []).append(used)
 
         slices = cells(problem.sizes, sliced)

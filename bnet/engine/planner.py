@@ -22,9 +22,7 @@ _SIMPLIFYING_PAYS = 1_000_000
 _OUT_OF_REACH = 1e7
 
 
-def quick_plan(
-    problem: Problem, hint: Callable[[], Clusters | None] | None = None
-) -> Plan | None:
+def quick_plan(problem: Problem, hint: Callable[[], Clusters | None] | None = None) -> Plan | None:
     """A plan that needs no look at the numbers, or None when the work justifies one.
 
     `hint` gives an order for the whole network, which is worth trying first.

@@ -103,21 +103,22 @@ def _split(network: Network, text: str) -> tuple[str, str, bool]:
 
 
 def _finding(node: Node, value: Any, negated: bool) -> Finding:
-    name = node.name
-    if not node.states:
+    name, states = node.name, node.states
+    if isinstance(value, str) and value in states and not negated:
+        return Finding(f"{name}={value}", name, states.index(value))
+    if not states:
         return _measurement(node, value, negated)
     if negated:
-        weights = np.ones(len(node.states))
-        states = [find_state(node, item) for item in _items(node, value)]
-        weights[states] = 0
-        return Finding(f"{name}!={','.join(node.states[s] for s in states)}", name, weights=weights)
+        weights = np.ones(len(states))
+        excluded = [find_state(node, item) for item in _items(node, value)]
+        weights[excluded] = 0
+        return Finding(f"{name}!={','.join(states[s] for s in excluded)}", name, weights=weights)
     if not isinstance(value, str) and isinstance(value, Iterable):
         raise EvidenceError(
             f"`{name}` is a single node, so it takes one state",
             help="uncertain evidence is given as a likelihood",
         )
-    state = find_state(node, value)
-    return Finding(f"{name}={node.states[state]}", name, state)
+    return _finding(node, states[find_state(node, value)], False)
 
 
 def _measurement(node: Node, value: Any, negated: bool) -> Finding:

@@ -78,6 +78,7 @@ class Layout:
             request.maximise,
         )
         self.quick = quick_plan(self.problem, None if extras else lambda: lowered.hint)
+        self._readers: dict[int, set[int]] = {}  # by variable, the factors that its state changes
 
     def fill(self, scenario: Scenario, space: Space) -> list[Array]:
         """The factors' numbers under the scenario's findings."""
@@ -86,8 +87,29 @@ class Layout:
             converted = {id(table): table for table in tables}
             converted = {key: space.of(table) for key, table in converted.items()}
             tables = [converted[id(table)] for table in tables]
+        return self._enter(scenario, space, tables, self.changing)
+
+    def refill(self, scenario: Scenario, earlier: "Recent") -> list[Array]:
+        """The factors in plain numbers, sharing with an earlier run those that are the same."""
+        if not self._readers:
+            readers: dict[int, set[int]] = {}
+            for factor in self.changing:
+                for member in self.members[factor]:
+                    for variable in scenario.lowered.scopes[member]:
+                        readers.setdefault(variable, set()).add(factor)
+            self._readers = readers
+        factors: set[int] = set()
+        for variable, _ in scenario.observed.items() ^ earlier.observed.items():
+            factors |= self._readers[variable]
+        for variable in scenario.weights:
+            factors |= self._readers[variable]
+        return self._enter(scenario, LINEAR, earlier.slots[: len(self.tables)], factors)
+
+    def _enter(
+        self, scenario: Scenario, space: Space, tables: list[Array], factors: set[int]
+    ) -> list[Array]:
         observed, passive = scenario.observed, self.passive
-        for factor in self.changing:
+        for factor in factors:
             members = [v for v in self.members[factor] if v in observed or v not in passive]
             if len(members) == 1:
                 tables[factor] = _conditioned(scenario, members[0], space)
@@ -97,6 +119,14 @@ class Layout:
                 shape = [self.problem.sizes[v] for v in self.problem.scopes[factor]]
                 tables[factor] = np.full(shape, space.one)
         return tables
+
+
+class Recent(NamedTuple):
+    """A network's latest run. It never changes, so threads can share it."""
+
+    layout: Layout
+    observed: dict[int, int]
+    slots: list[Array]
 
 
 def layout_for(

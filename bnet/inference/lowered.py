@@ -35,6 +35,7 @@ class Lowered:
         # cause in which it acts (None for the leak).
         self.chains: dict[int, list[tuple[int, Any]]] = {}
         self.layouts: dict[object, Any] = {}
+        self.recent: Any = None
 
         gates = []
         for variable, node in enumerate(nodes):

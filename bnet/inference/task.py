@@ -9,7 +9,7 @@ from bnet.diagnostics import listing
 from bnet.engine import LINEAR, LOG, Array, Budget, Job, Solution, Space, prepare
 from bnet.errors import ImpossibleEvidence, TooLarge
 from bnet.inference.findings import Finding
-from bnet.inference.layout import Request, layout_for
+from bnet.inference.layout import Layout, Recent, Request, layout_for
 from bnet.inference.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # this far above that is accurate; and when the total is large, so is every share that matters.
 _ACCURATE = 1e-280
 _LARGE_TOTAL = 1e-40
+_MOST_BYTES_KEPT = 128 * 2**20
 
 
 class Answer(NamedTuple):
@@ -44,6 +45,7 @@ class Task:
         else:
             self.layout = layout_for(scenario, request)
         self._job: Job | None = None
+        self._earlier: list[Array] | None = None
 
     def job(self, budget: Budget | None = None) -> Job:
         """The plan with its tables. A smaller budget than the scenario's shortens the search."""
@@ -56,11 +58,16 @@ class Task:
         return self._job
 
     def _prepare(self, space: Space, budget: Budget | None) -> Job:
-        layout = self.layout
-        tables = layout.fill(self.scenario, space)
+        layout, scenario = self.layout, self.scenario
+        recent, scenario.lowered.recent = scenario.lowered.recent, None
+        budget = budget or scenario.budget
+        if recent and recent.layout is layout and space is LINEAR and _can_keep(layout, budget):
+            tables, self._earlier = layout.refill(scenario, recent), recent.slots
+        else:
+            tables, self._earlier = layout.fill(scenario, space), None
         for group in self.groups:
             tables.append(space.of_logs(group.log_likelihood - group.log_likelihood.max()))
-        return prepare(layout.problem, tables, space, budget or self.scenario.budget, layout.quick)
+        return prepare(layout.problem, tables, space, budget, layout.quick)
 
     def attempt(self, tiny_shares: bool = False) -> Answer | None:
         """The answer, or None when the evidence is impossible.
@@ -72,12 +79,14 @@ class Task:
             return None
         job = self.job()
         job.check(scenario.budget)
-        solution = job.run()
+        solution = job.run(self._earlier)
         if job.space is LINEAR:
+            if job.plan is self.layout.quick and _can_keep(self.layout, scenario.budget):
+                scenario.lowered.recent = Recent(self.layout, scenario.observed, solution.slots)
             total = float(solution.total.sum() if job.problem.keep else solution.total)
             if _is_accurate(solution, total, tiny_shares):
                 return self._answer(solution, math.log(total))
-            del solution
+            del solution  # its memory is needed again
             job = self._prepare(LOG, None)
             job.check(scenario.budget)
             solution = job.run()
@@ -97,6 +106,17 @@ class Task:
         for likelihoods in self.scenario.weights.values():
             scale += sum(math.log(max(1, weights.max())) for weights in likelihoods)
         return Answer(solution, scale, log_total + scale)
+
+
+def _can_keep(layout: Layout, budget: Budget) -> bool:
+    """Whether a run may be kept for the next one, which then holds both in memory."""
+    plan = layout.quick
+    return (
+        plan is not None
+        and plan.is_reusable
+        and plan.operations <= budget.operations
+        and 2 * plan.peak_bytes <= min(budget.memory, _MOST_BYTES_KEPT)
+    )
 
 
 def _is_accurate(solution: Solution, total: float, tiny_shares: bool) -> bool:
