@@ -9,11 +9,13 @@ from tests.benchmarks import harness
 from tests.benchmarks.peers import to_pgmpy, to_pyagrum
 
 QUERIES = 20
+CHOICES_OF_NODES = 5  # where the nodes stay the same for all the queries of a choice
 CAP_SECONDS = {"bnet": 120, "pyAgrum": 60, "pgmpy": 10}
 WORKS = {
     "single": "Single queries",
     "all": "All marginals",
-    "again": "The same target and observed nodes, with new values",
+    "single-again": "The same target and observed nodes, with new values",
+    "all-again": "All marginals for the same observed nodes, with new values",
     "mpe": "Most probable explanation",
 }
 
@@ -33,13 +35,15 @@ def make_stream(network, work, seed):
     rng = random.Random(seed)
     leaves = [name for name in network.nodes if not network.graph.out_degree(name)]
     stream = []
-    for _ in range(QUERIES):
-        if not stream or work != "again":
+    again = work.endswith("again")
+    for number in range(QUERIES * (CHOICES_OF_NODES if again else 1)):
+        if not again or number % QUERIES == 0:
             observed = rng.sample(leaves, max(1, len(leaves) // 4))
             target = rng.choice([name for name in network.nodes if name not in observed])
         case = draw_case(network, rng)
         hidden = [name for name in network.nodes if name not in observed]
-        stream.append((hidden if work == "all" else [target], {n: case[n] for n in observed}))
+        targets = hidden if work.startswith("all") else [target]
+        stream.append((targets, {name: case[name] for name in observed}))
     return stream
 
 
@@ -49,7 +53,7 @@ def bnet_runner(network, work):
     def answer(model, targets, given):
         if work == "mpe":
             return [bnet.mpe(model, given=given).probability]
-        result = bnet.query(model, None if work == "all" else targets[0], given)
+        result = bnet.query(model, None if work.startswith("all") else targets[0], given)
         return [p for target in targets for p in result[target].values()]
 
     return lambda: pickle.loads(frozen), lambda model, stream: [answer(model, *q) for q in stream]
@@ -63,14 +67,14 @@ def pyagrum_runner(network, work, algorithm, threads, reuse):
 
     def run(model, stream):
         engine, answers = None, []
-        for targets, given in stream:
-            if engine is not None and work == "again":
+        for number, (targets, given) in enumerate(stream):
+            if work.endswith("again") and number % QUERIES:
                 engine.updateEvidence(given)
             else:
                 if engine is None or not reuse:
                     engine = getattr(gum, algorithm)(model)
                 engine.setEvidence(given)
-                if work in ("single", "again"):
+                if work.startswith("single"):
                     engine.setTargets(set(targets))
             if work == "mpe":
                 answers.append([2 ** engine.mpeLog2Posterior()[1]])
@@ -123,10 +127,9 @@ def measure(runner, network, work, stream, cap, *settings):
 
 def best_pyagrum(network, work, stream):
     """Its fastest setting, with the least memory of any setting."""
-    algorithms = ["LazyPropagation"] + ["VariableElimination"] * (work in ("single", "again"))
-    reuses = [True] if work == "again" else [True, False]
+    algorithms = ["LazyPropagation"] + ["VariableElimination"] * work.startswith("single")
     results, failure, cap = [], None, CAP_SECONDS["pyAgrum"]
-    for settings in itertools.product(algorithms, [2, 1], reuses):
+    for settings in itertools.product(algorithms, [2, 1], [True, False]):
         result = harness.capped(measure, pyagrum_runner, network, work, stream, cap, *settings)
         if isinstance(result, str):
             failure = failure or result
@@ -155,7 +158,7 @@ def run_work(work, names, seed, peers):
         ours = harness.capped(measure, bnet_runner, network, work, stream, CAP_SECONDS["bnet"])
         if isinstance(ours, str):
             raise SystemExit(f"bnet on {name}: {ours}")
-        row, difference = [name, 1e3 * ours["seconds"] / QUERIES], 0
+        row, difference = [name, 1e3 * ours["seconds"] / len(stream)], 0
         memory[name] = [ours["memory"]]
         for peer in peers:
             if peer == "pyAgrum":
@@ -169,7 +172,7 @@ def run_work(work, names, seed, peers):
                 row += [theirs, ""]
                 continue
             ratios[peer][name] = theirs["seconds"] / ours["seconds"]
-            row += [1e3 * theirs["seconds"] / QUERIES, ratios[peer][name]]
+            row += [1e3 * theirs["seconds"] / len(stream), ratios[peer][name]]
             gap = largest_difference(ours["answers"], theirs["answers"], work == "mpe")
             difference = max(difference, gap)
         compared = any(name in ratios[peer] for peer in peers)
