@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "bnet.errors": (
         "BnetError DataError EvidenceError ImpossibleEvidence MissingExtra ModelError "
-        "QueryError TooLarge"
+        "Note QueryError TooLarge"
     ),
     "bnet.model": "Network Node table_node",
     "bnet.storage": "load loads dumps save convert",

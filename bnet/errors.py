@@ -1,5 +1,6 @@
 """Every error that bnet raises, with the exit code that the command line gives it."""
 
+import warnings
 from collections.abc import Iterable
 
 from bnet.diagnostics import Diagnostic
@@ -21,6 +22,14 @@ class BnetError(Exception):
 
     def __str__(self) -> str:
         return "\n\n".join(diagnostic.render() for diagnostic in self.diagnostics)
+
+
+class Note(UserWarning):
+    """Something was renamed or left out on the way from one format to another."""
+
+
+def note(message: str) -> None:
+    warnings.warn(message, Note, stacklevel=2)
 
 
 class ModelError(BnetError):

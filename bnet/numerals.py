@@ -14,6 +14,11 @@ def significant(value: float, digits: int = 4) -> str:
     return f"{mantissa}e{power}"
 
 
+def exact_text(value: float) -> str:
+    """The shortest text that reads back as the same float."""
+    return repr(value + 0.0).removesuffix(".0")
+
+
 def probability_text(p: float) -> str:
     """Four significant digits. Only certainty prints as 0 or 1."""
     if p in (0, 1):

@@ -4,15 +4,17 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
 from bnet import __version__
-from bnet.cli.output import write_json
+from bnet.cli.output import write_json, write_notes
 from bnet.cli.progress_bar import showing_progress
 from bnet.diagnostics import nearest, printable
-from bnet.errors import BnetError, ImpossibleEvidence, TooLarge
+from bnet.errors import BnetError, ImpossibleEvidence, Note, TooLarge
 
 # Each is a module in `commands` with EXAMPLES, configure(parser) and run(arguments).
 COMMANDS = {
@@ -74,6 +76,14 @@ def _without_command(words: Sequence[str]) -> int:
     return 2
 
 
+@contextmanager
+def _showing_notes() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", Note)
+        warnings.showwarning = lambda message, *_, **__: write_notes([str(message)])
+        yield
+
+
 def _run(name: str, words: Sequence[str]) -> int:
     # Imports make many objects and no garbage, so collecting during them only adds latency.
     gc.disable()
@@ -88,7 +98,7 @@ def _run(name: str, words: Sequence[str]) -> int:
     parser.set_defaults(usage_error=parser.error)
     arguments = parser.parse_intermixed_args(words)
     try:
-        with showing_progress():
+        with showing_progress(), _showing_notes():
             return int(command.run(arguments) or 0)
     except MemoryError:
         error: BnetError = TooLarge("the machine ran out of memory", help="lower --max-memory")

@@ -10,8 +10,8 @@ import numpy as np
 
 from bnet.diagnostics import listing
 from bnet.errors import EvidenceError
-from bnet.inference.names import find_state, match_name, match_state, unknown_node
 from bnet.model import Array, Event, Network, Node, state_number
+from bnet.model.names import find_state, match_name, match_state, unknown_node
 
 
 class Finding(NamedTuple):

@@ -11,11 +11,11 @@ from bnet.engine import LINEAR, Array
 from bnet.errors import TooLarge
 from bnet.inference.findings import Given
 from bnet.inference.layout import Request, observed_part
-from bnet.inference.names import Names, find_nodes
 from bnet.inference.results import Marginal, Mixture, Posteriors, shares
 from bnet.inference.scenario import Options, Scenario, scenario
 from bnet.inference.task import Answer, Task
 from bnet.model import Network, Node
+from bnet.model.names import Names, find_nodes
 
 
 def query(

@@ -7,11 +7,11 @@ from bnet.engine import most_probable
 from bnet.inference.findings import Given
 from bnet.inference.layout import Request
 from bnet.inference.lowered import Lowered
-from bnet.inference.names import Names, find_nodes
 from bnet.inference.questions import discrete_variables
 from bnet.inference.scenario import Options, scenario
 from bnet.inference.task import Task
 from bnet.model import Network
+from bnet.model.names import Names, find_nodes
 
 
 class MostProbable(NamedTuple):

@@ -5,10 +5,10 @@ from typing import NamedTuple, Unpack
 from bnet.engine import Job, unsimplified_operations
 from bnet.inference.findings import Given
 from bnet.inference.marginals import marginal_tasks
-from bnet.inference.names import Names, find_nodes
 from bnet.inference.questions import joint_task
 from bnet.inference.scenario import Options, scenario
 from bnet.model import Network
+from bnet.model.names import Names, find_nodes
 
 
 class Size(NamedTuple):

@@ -11,11 +11,11 @@ from bnet.errors import QueryError, TooLarge
 from bnet.inference.findings import Given
 from bnet.inference.layout import Request, observed_part
 from bnet.inference.marginals import log10_evidence
-from bnet.inference.names import Names, find_nodes
 from bnet.inference.results import Joint
 from bnet.inference.scenario import Options, Scenario, scenario
 from bnet.inference.task import Answer, Task
 from bnet.model import Network
+from bnet.model.names import Names, find_nodes
 from bnet.numerals import bytes_text
 
 _MOST_AXES = 60

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from bnet.errors import QueryError
-from bnet.inference.names import match_name, match_state
 from bnet.inference.scenario import Scenario
 from bnet.model import Array, Node
+from bnet.model.names import match_name, match_state
 
 _ALMOST_ONE = math.nextafter(1, 0)
 _erfc = np.vectorize(math.erfc, otypes=[float])

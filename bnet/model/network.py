@@ -24,6 +24,10 @@ _MEMBER = re.compile(r"(.+)\[(-?[0-9]{1,18})\]", re.DOTALL)
 class Recipe(Protocol):
     """How a network follows from its parameters. It must pickle."""
 
+    @property
+    def structural(self) -> frozenset[str]:
+        """The parameters that set a range, an index or an event. They have no derivative."""
+
     def build(self, values: Mapping[str, float | str]) -> "Network":
         """The network again, with these parameters changed and earlier changes kept."""
 
@@ -61,7 +65,7 @@ class Network:
         self.__dict__.update(
             graph=nx.freeze(graph),
             nodes=MappingProxyType(by_name),
-            order=_parents_first(graph),
+            order=_parents_first(graph, by_name),
             title=title,
             description=description,
             parameters=MappingProxyType(dict(parameters or {})),
@@ -133,7 +137,15 @@ def _checked(nodes: list[Node]) -> dict[str, Node]:
     return by_name
 
 
-def _parents_first(graph: "nx.DiGraph[str]") -> tuple[str, ...]:
+def _parents_first(graph: "nx.DiGraph[str]", nodes: dict[str, Node]) -> tuple[str, ...]:
+    """The order of declaration, if that will do."""
+    seen: set[str] = set()
+    for name, node in nodes.items():
+        if not seen.issuperset(node.parents):
+            break
+        seen.add(name)
+    else:
+        return tuple(nodes)
     try:
         return tuple(nx.topological_sort(graph))
     except nx.NetworkXUnfeasible:

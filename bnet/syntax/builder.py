@@ -104,7 +104,15 @@ class TreeBuilder:
     def node(self, items: Children) -> Declaration:
         word, (name, members, counter), title, submodel, states, given, body = items
         return Declaration(
-            name, states, given or (), body, word.start, members, counter, title or "", submodel or ()
+            name,
+            states,
+            given or (),
+            body,
+            word.start,
+            members,
+            counter,
+            title or "",
+            submodel or (),
         )
 
     def within(self, items: Children) -> Any:

@@ -80,13 +80,17 @@ def _explanations(source: Source, line: Line, rule: str, at: int, token: Token) 
     if token.text == "," and before.text.isdigit():
         yield from decimal_commas(source, Place(before.start, token.end + 40), at_start=True)
     accepted = _accepted(rule, tokens[:at])
-    if token.text in RESERVED and "NAME" in accepted and before.text not in RESERVED - {"node", "param", "given"}:
-        hint = f'to use it as a name, write `"{token.text}"`'
-        yield Fault("reserved-word", f"{found} is a word of the language", token, hint)
+    if (
+        token.text in RESERVED
+        and "NAME" in accepted
+        and before.text not in RESERVED - {"node", "param", "given"}
+    ):
+        remedy = f'to use it as a name, write `"{token.text}"`'
+        yield Fault("reserved-word", f"{found} is a word of the language", token, remedy)
     if (opened := line.unclosed) and not (token.text and token.text in ")]"):
         yield Fault("unclosed", f"this `{opened.text}` is never closed", opened)
-    hint = _hint(before, token, accepted) or _EXAMPLES.get(tokens[0].text if tokens else "")
-    hint = hint or _EXAMPLES.get(rule)
+    example = _EXAMPLES.get(tokens[0].text if tokens else "") or _EXAMPLES.get(rule)
+    hint = _hint(before, token, accepted) or example
     if not token.text:
         message = f"the line ends where {_wanted(accepted)} should follow"
         yield Fault("syntax", message, before, hint)
@@ -116,7 +120,9 @@ def _stray(token: Token) -> Fault:
         return Fault("curly-quote", f"`{character}` is a curly quote", place, hint)
     if not character.isprintable():
         name = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
-        return Fault("character", f"there is an invisible character here, {name}", place, "delete it")
+        return Fault(
+            "character", f"there is an invisible character here, {name}", place, "delete it"
+        )
     hint = f"write `{_INSTEAD[character]}`" if character in _INSTEAD else _QUOTE_IT
     message = f"`{character}` means nothing here"
     return Fault("character", message, place, _STRAY_HELP.get(character, hint))
@@ -138,7 +144,7 @@ def _bad_start(tokens: list[Token]) -> Fault:
 
 
 def _accepted(rule: str, tokens: list[Any]) -> set[str]:
-    interactive = parser().parse_interactive("", start=rule)
+    interactive: Any = parser().parse_interactive("", start=rule)
     for token in tokens:
         interactive.feed_token(token)
     return set(interactive.accepts())

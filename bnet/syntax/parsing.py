@@ -13,7 +13,9 @@ from bnet.syntax.tree import Declaration, Expect, Parameter, Program, Row, Rows,
 _GAP = re.compile(r"(?:\s++|#.*+)*+")
 
 
-def parse(source: Source, shortcut: Shortcut | None = None, careful: Container[int] = ()) -> Program:
+def parse(
+    source: Source, shortcut: Shortcut | None = None, careful: Container[int] = ()
+) -> Program:
     """The statements that can be read. Faults are reported to `source`.
 
     Nodes go through `shortcut`, if there is one, except those that start at a `careful` offset.
@@ -92,7 +94,7 @@ class _Reader:
     def _recover(self, line: Line) -> None:
         """Note what a faulty statement may declare, so that its uses raise nothing more."""
         if line.tokens[0].text not in ("expect", "network"):
-            words = []
+            words: list[str] = []
             for token in line.tokens:
                 if token.text in ("(", "[", "=", "~", "{", "given", "when") and len(words) > 1:
                     break

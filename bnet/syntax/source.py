@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from bnet.diagnostics import Diagnostic, Span
 from bnet.errors import BnetError, ModelError, TooLarge
-from bnet.syntax.tree import Placed
+from bnet.syntax.tree import Placed, Token
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,12 +31,17 @@ def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_QUOTATION else text[:_LONGEST_QUOTATION] + "…"
 
 
+def _identity(fault: Fault) -> object:
+    # One misspelt declaration makes every use of the name unknown.
+    return fault.message if fault.code.startswith("unknown-") else (fault.code, fault.place.start)
+
+
 class Source:
     def __init__(self, text: str, file: str | None = None) -> None:
         text = text.removeprefix("\ufeff")
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         self.file = file
-        self.context = ""  # added to messages, to say which member of a repeat is at fault
+        self.context: object = ""  # added to messages, to say which member is at fault
         self.faults: dict[object, Fault] = {}
 
     @cached_property
@@ -70,10 +75,16 @@ class Source:
 
     def report(self, fault: Abandoned) -> None:
         if isinstance(fault, Fault):
-            # One misspelt declaration makes every use of the name unknown.
-            once = fault.message if fault.code.startswith("unknown-") else fault.place.start
-            fault.message += self.context
-            self.faults.setdefault((fault.code, once), fault.with_traceback(None))
+            key = _identity(fault)
+            fault.message += str(self.context)
+            self.faults.setdefault(key, fault.with_traceback(None))
+
+    def has(self, fault: Fault) -> bool:
+        return _identity(fault) in self.faults
+
+    def duplicate(self, name: Token, first: Placed) -> Fault:
+        hint = f"it is first declared on line {self.line(first.start)}"
+        return Fault("duplicate", f"`{name.text}` is declared twice", name, hint)
 
     def each(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """`work` on every item, so that a fault in one does not hide those in the others."""

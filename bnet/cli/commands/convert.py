@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from bnet.cli import options
-from bnet.cli.output import write_notes
 from bnet.storage import convert
 
 EXAMPLES = """\
@@ -19,4 +18,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    write_notes(convert(arguments.source, arguments.target, options.parameters(arguments)))
+    convert(arguments.source, arguments.target, options.parameters(arguments))

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from bnet.diagnostics import listing, nearest
 from bnet.errors import BnetError, EvidenceError, QueryError
-from bnet.model import Network, Node, state_number
+from bnet.model.network import Network
+from bnet.model.node import Node, state_number
 
 Names: TypeAlias = str | Iterable[str] | None
 
