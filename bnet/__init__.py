@@ -19,7 +19,20 @@ _EXPORTS = {
     "bnet.analysis.probability": "probability",
     "bnet.analysis.check": "check",
     "bnet.analysis.summary": "info",
-    "bnet.drawing": "draw",
+    "bnet.analysis.explanation": "explain",
+    "bnet.analysis.frequencies": "freq",
+    "bnet.analysis.outcomes": "table",
+    "bnet.analysis.sweeps": "sweep",
+    "bnet.analysis.solutions": "solve",
+    "bnet.analysis.sensitivities": "sensitivity",
+    "bnet.analysis.information": "next_test",
+    "bnet.cases.scoring": "score evaluate score_file",
+    "bnet.cases.sampling": "sample sample_file",
+    "bnet.cases.fitting": "fit",
+    "bnet.editor.formatting": "format_text format_file",
+    "bnet.editor.view.server": "view",
+    "bnet.drawing.diagram": "draw",
+    "bnet.drawing.charts": "chart",
 }
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOME)

@@ -1,17 +1,23 @@
 """Reading text from files, and writing files whole or not at all."""
 
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, TypeAlias, cast
+from typing import TYPE_CHECKING, BinaryIO, TextIO, TypeAlias, cast
 
 from bnet.diagnostics import Diagnostic
 from bnet.errors import DataError, TooLarge
 from bnet.limits import MAX_FILE_BYTES
 
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 PathLike: TypeAlias = "str | os.PathLike[str]"
+Output: TypeAlias = "PathLike | Callable[[str], object]"  # a file, or a function that takes text
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SAMPLE_BYTES = 2**18
 
 
 def extension(path: PathLike) -> str:
@@ -37,18 +43,20 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
     try:
         with gzip.open(path) if _is_gzip(path) else open(path, "rb") as stream:
             yield cast(BinaryIO, stream)
+    except BrokenPipeError:
+        raise  # from the caller's own output
     except (OSError, EOFError, zlib.error) as error:
         raise _file_error("read", path, error) from None
 
 
-def decode(data: bytes, path: PathLike) -> str:
+def _decoded(data: bytes, path: PathLike) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
     match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None:
         message = "this is not text in UTF-8, UTF-16 or Windows-1252"
         raise DataError([Diagnostic("encoding", message, os.fspath(path))])
-    return str(match)
+    return match
 
 
 def read_text(path: PathLike) -> str:
@@ -57,7 +65,24 @@ def read_text(path: PathLike) -> str:
     if len(data) > MAX_FILE_BYTES:
         message = f"this file holds more than the limit of {MAX_FILE_BYTES >> 20} MiB"
         raise TooLarge([Diagnostic("too-large", message, os.fspath(path))])
-    return decode(data, path)
+    return str(_decoded(data, path))
+
+
+@contextmanager
+def reading_text(path: PathLike) -> Iterator[TextIO]:
+    """A file of any size as a stream of text, with its line ends as they are."""
+    with reading(path) as stream:
+        if not stream.seekable():
+            raise _file_error("read", path, OSError("it is a pipe; save it as a file first"))
+        # Plain ASCII says nothing about the encoding, so the sample is the first part that does.
+        parts = iter(lambda: b"".join(stream.readlines(_SAMPLE_BYTES)), b"")
+        sample = next((part for part in parts if not part.isascii() or b"\0" in part), b"")
+        stream.seek(0)
+        sample += b"\0" * (len(sample) % 2 and b"\0" in sample)  # a UTF-16 line end has two bytes
+        try:
+            yield io.TextIOWrapper(stream, _decoded(sample, path).encoding, newline="")
+        except UnicodeError as error:
+            raise _file_error("read", path, OSError(f"it mixes encodings ({error})")) from None
 
 
 @contextmanager
@@ -87,6 +112,23 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
         if not in_place:
             with suppress(OSError):
                 os.unlink(draft)
+
+
+@contextmanager
+def writing_text(output: Output) -> Iterator[Callable[[str], object]]:
+    if callable(output):
+        yield output
+        return
+    with writing(output) as stream:
+
+        def write(text: str) -> None:
+            # Told apart here, since the caller may be reading another file at the same time.
+            try:
+                stream.write(text.encode())
+            except OSError as error:
+                raise _file_error("write", output, error) from None
+
+        yield write
 
 
 def write_file(path: PathLike, content: str | bytes) -> None:

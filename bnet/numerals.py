@@ -1,6 +1,7 @@
 """How numbers are shown to people."""
 
 import math
+import re
 
 
 def significant(value: float, digits: int = 4) -> str:
@@ -49,6 +50,14 @@ def power_of_ten_text(log10: float) -> str:
     power = math.floor(log10)
     mantissa, _, carry = f"{10 ** (log10 - power):.3e}".partition("e")
     return f"{mantissa}e{power + int(carry)}"
+
+
+def trimmed_power_of_ten(log10: float) -> str:
+    """For odds and ratios, which read better as 19 than as 19.00."""
+    if math.isinf(log10):
+        return "infinite" if log10 > 0 else "0"
+    text = significant(10**log10) if abs(log10) < 300 else power_of_ten_text(log10)
+    return re.sub(r"\.0*(?=e|$)|(\.\d*?[1-9])0+(?=e|$)", r"\1", text)
 
 
 def bytes_text(count: float) -> str:

@@ -94,6 +94,37 @@ def add_formats(parser: ArgumentParser) -> None:
     formats.add_argument("--csv", action="store_true", help="write CSV, at full precision")
 
 
+def add_target(parser: ArgumentParser) -> None:
+    """The arguments of a command that follows the probability of one event."""
+    add_model(parser)
+    help = "the event to follow, such as Condition=present, 'X>3' or 'P(A = a or B = b)'"
+    parser.add_argument("target", metavar="TARGET", help=help)
+    add_conditions(parser)
+    add_formats(parser)
+
+
+def add_neighbourhood(parser: ArgumentParser) -> None:
+    add_list(parser, "--around", metavar="NODE", help="show only these nodes and their neighbours")
+    help = "how many edges away a neighbour may be (default: 1)"
+    parser.add_argument("--depth", type=whole, default=1, metavar="N", help=help)
+
+
+def add_csv_output(parser: ArgumentParser) -> None:
+    help = "the CSV file to write (default: standard output)"
+    parser.add_argument("-o", "--output", metavar="OUT", help=help)
+
+
+def add_chart(parser: ArgumentParser, what: str) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", help=f"also draw {what}: .svg, .png, .pdf")
+
+
+def save_chart(arguments: Namespace, result: Any) -> None:
+    if arguments.output:
+        from bnet.drawing.charts import chart
+
+        chart(result).save(arguments.output)
+
+
 def parameters(arguments: Namespace) -> dict[str, str]:
     values: dict[str, str] = {}
     for name, value in arguments.set:

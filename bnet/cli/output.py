@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from bnet.cli.progress_bar import end_progress
@@ -49,11 +49,19 @@ def write_lines(*lines: str) -> None:
     sys.stdout.write("".join([_shown(line, colour) + "\n" for line in lines]))
 
 
+def write_text(text: str) -> None:
+    """Data for standard output, as it is. On a terminal its control characters are spelled out."""
+    if sys.stdout.isatty():
+        write_lines(*text.removesuffix("\n").split("\n"))
+    else:
+        sys.stdout.write(text)
+
+
 def write_notes(notes: Iterable[str]) -> None:
     """Remarks for standard error, which leave the results alone."""
-    end_progress()
+    clear = "\r\x1b[K" * sys.stderr.isatty()  # the line may hold a progress bar
     for note in notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
+        print(f"{clear}note: {printable(note)}", file=sys.stderr)
 
 
 def write_table(
@@ -113,3 +121,14 @@ def write_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         [safe(cell) if isinstance(cell, str) else cell for cell in row]
         for row in chain([header], rows)
     )
+
+
+def write_records(fields: Sequence[str], records: Sequence[Sequence[object]]) -> None:
+    """Named tuples as CSV. A field that is a dictionary becomes a column for each of its keys."""
+
+    def spread(record: Sequence[object], part: Callable[[Any], Any], plain: Any) -> list[Any]:
+        cells = zip(record, plain)
+        return [x for cell, own in cells for x in (part(cell) if isinstance(cell, dict) else [own])]
+
+    header = spread(records[0], dict.keys, fields) if records else fields
+    write_csv(header, (spread(record, dict.values, record) for record in records))

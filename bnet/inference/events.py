@@ -45,20 +45,34 @@ def event_findings(network: Network, conditions: Iterable[tuple[str, Event]]) ->
 
 def event_probability(scenario: Scenario, event: Event) -> float:
     """P(event | findings)."""
-    return shares(LOG.proportions(log_event_split(scenario, event)).tolist())[0]
+    return split_probability(log_event_split(scenario, event))
+
+
+def split_probability(logs: Array) -> float:
+    return shares(LOG.proportions(logs).tolist())[0]
 
 
 def log_event_split(scenario: Scenario, event: Event) -> Array:
     """ln P(event, findings) and ln P(not event, findings), each accurate however small."""
-    if scenario.contradictory:
+    logs = attempt_split(scenario, event)
+    if logs is None:
         raise impossible(scenario)
+    return logs
+
+
+def attempt_split(scenario: Scenario, event: Event) -> Array | None:
+    """`log_event_split`, or None when the findings are impossible."""
+    if scenario.contradictory:
+        return None
     if isinstance(event, In):
         variable, holds = GateBuilder(scenario.lowered).literal(event)
     else:
         scenario = scenario.adding()
         event = _with_bands(scenario, event)
         variable, holds = GateBuilder(scenario.own_lowered()).literal(event)
-    answer = Task(scenario, Request(keep=(variable,))).solve(tiny_shares=True)
+    answer = Task(scenario, Request(keep=(variable,))).attempt(tiny_shares=True)
+    if answer is None:
+        return None
     if variable in scenario.observed:
         holds = holds[[scenario.observed[variable]]]
     logs = np.atleast_1d(answer.logs(answer.solution.total))

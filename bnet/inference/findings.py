@@ -29,6 +29,11 @@ class Finding(NamedTuple):
 Given: TypeAlias = "Mapping[str, Any] | str | Finding | Iterable[Given] | None"
 
 
+def listed(given: Given) -> Given:
+    """Findings that can be read more than once, even if they came from a generator."""
+    return list(given) if isinstance(given, Iterator) else given
+
+
 def read_findings(network: Network, given: Given) -> list[Finding]:
     findings = []
     nodes = network.nodes

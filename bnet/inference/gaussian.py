@@ -54,7 +54,7 @@ class GaussianGroup:
             names = listing(node.name for node in members)
             raise QueryError(f"the values of {names} are beyond the range of floating point")
         observed = len(members) > len(rank)
-        self.log_likelihood: Array = np.broadcast_to(log_density if observed else 0.0, self.shape)
+        self.log_likelihood: Array = np.zeros(self.shape) + (log_density if observed else 0.0)
 
     def _check_size(self, scenario: Scenario, members: Sequence[Node]) -> None:
         components = math.prod(self.shape)
@@ -89,7 +89,10 @@ class GaussianGroup:
             if name in rank:
                 equation[rank[name]] = -weight * scale
             else:
-                constant = constant + weight * scenario.measured[name]
+                value: Any = scenario.measured[name]
+                if isinstance(value, np.ndarray):  # one for each case, along a leading axis
+                    value = value.reshape(-1, *[1] * len(self.scope))
+                constant = constant + weight * value
         equation[_CONSTANT] = constant * scale
         return equation, np.log(scale)
 

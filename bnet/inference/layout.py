@@ -112,7 +112,7 @@ class Layout:
         for factor in factors:
             members = [v for v in self.members[factor] if v in observed or v not in passive]
             if len(members) == 1:
-                tables[factor] = _conditioned(scenario, members[0], space)
+                tables[factor] = conditioned(scenario, members[0], space)
             elif members:
                 tables[factor] = reduce(space.times, _parts(scenario, members, space))
             else:
@@ -159,7 +159,7 @@ def observed_part(scenario: Scenario, scope: Sequence[int]) -> Any:
     return tuple([observed.get(variable, _ALL) for variable in scope])
 
 
-def _conditioned(scenario: Scenario, variable: int, space: Space) -> Any:
+def conditioned(scenario: Scenario, variable: int, space: Space) -> Any:
     lowered = scenario.lowered
     index = observed_part(scenario, lowered.scopes[variable])
     table = space.of(lowered.tables[variable][index])
@@ -179,11 +179,11 @@ def _scaled(weights: Array, space: Space) -> Array:
 def _parts(scenario: Scenario, members: list[int], space: Space) -> list[Array]:
     """The tables to multiply. Identical observed children collapse to one power."""
     if len(members) < 8:
-        return [_conditioned(scenario, variable, space) for variable in members]
+        return [conditioned(scenario, variable, space) for variable in members]
     tables, scopes, state = scenario.lowered.tables, scenario.lowered.scopes, scenario.observed.get
     kinds = [
         v if v in scenario.weights else (id(tables[v]), *map(state, scopes[v])) for v in members
     ]
     example = dict(zip(kinds, members))
-    parts = [(_conditioned(scenario, example[k], space), n) for k, n in Counter(kinds).items()]
+    parts = [(conditioned(scenario, example[k], space), n) for k, n in Counter(kinds).items()]
     return [table if count == 1 else space.power(table, count) for table, count in parts]

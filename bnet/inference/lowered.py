@@ -76,6 +76,15 @@ class Lowered:
             self.is_leaf[parent] = False
         return variable
 
+    def settled_by(self, variable: int, state: int) -> dict[int, int]:
+        """The states that an observation fixes.
+
+        When no cause of a noisy gate has struck, its whole chain is known, which leaves the
+        causes independent.
+        """
+        links = self.chains.get(variable, ()) if state == self.sizes[variable] - 1 else ()
+        return {variable: state, **{link: state for link, _ in links}}
+
     def extensible(self) -> "Lowered":
         """A copy to which one question can add helper variables."""
         twin = copy(self)

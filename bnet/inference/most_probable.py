@@ -19,6 +19,11 @@ class MostProbable(NamedTuple):
     probability: float  # given the evidence
     log10_probability: float
 
+    def _repr_html_(self) -> str:
+        from bnet.drawing.notebook import records_html
+
+        return records_html([self])
+
 
 def mpe(
     network: Network, targets: Names = None, given: Given = None, **options: Unpack[Options]

@@ -42,6 +42,11 @@ class Marginal(dict[str, float]):
             raise KeyError(f"`{self.node.name}` has no state `{state}`")
         return self[self.node.states[place]]
 
+    def _repr_html_(self) -> str:
+        from bnet.drawing.notebook import beliefs_html
+
+        return beliefs_html([self])
+
     @property
     def probabilities(self) -> Array:
         return np.array(list(self.values()))
@@ -93,6 +98,11 @@ class Mixture:
 
     def __repr__(self) -> str:
         return f"<Mixture mean={self.mean:.6g} sd={self.sd:.6g} components={len(self.weights)}>"
+
+    def _repr_html_(self) -> str:
+        from bnet.drawing.notebook import beliefs_html
+
+        return beliefs_html([self])
 
     def above(self, value: float) -> float:
         return self._beyond(value, 1)
@@ -149,6 +159,11 @@ class Posteriors(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self._by_node)
 
+    def _repr_html_(self) -> str:
+        from bnet.drawing.notebook import beliefs_html
+
+        return beliefs_html(self.values())
+
     def __repr__(self) -> str:
         return f"Posteriors({self._by_node!r})"
 
@@ -172,6 +187,11 @@ class Joint(Mapping[tuple[str, ...], float]):
 
     def __len__(self) -> int:
         return self.probabilities.size
+
+    def _repr_html_(self) -> str:
+        from bnet.drawing.notebook import joint_html
+
+        return joint_html(self)
 
     def __repr__(self) -> str:
         return f"<Joint of {', '.join(node.name for node in self.nodes)}>"

@@ -73,10 +73,8 @@ class Scenario:
     def _observe(self, variable: int, state: int) -> None:
         if self.observed.setdefault(variable, state) != state:
             self.contradictory = True
-        chain = self.lowered.chains.get(variable)
-        if chain and state == self.lowered.sizes[variable] - 1:
-            # No cause of a noisy gate has struck, which leaves the causes independent.
-            self.observed.update({link: state for link, _ in chain})
+        elif variable in self.lowered.chains:
+            self.observed.update(self.lowered.settled_by(variable, state))
 
 
 def scenario(

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 # No value in a plain run exceeds 1, so underflow costs at most 1e-308 an operation. A result
 # this far above that is accurate; and when the total is large, so is every share that matters.
-_ACCURATE = 1e-280
-_LARGE_TOTAL = 1e-40
+ACCURATE = 1e-280
+LARGE_TOTAL = 1e-40
 _MOST_BYTES_KEPT = 128 * 2**20
 
 
@@ -120,11 +120,11 @@ def _can_keep(layout: Layout, budget: Budget) -> bool:
 
 
 def _is_accurate(solution: Solution, total: float, tiny_shares: bool) -> bool:
-    if not _ACCURATE < total < math.inf:
+    if not ACCURATE < total < math.inf:
         return False
-    if total > _LARGE_TOTAL and not tiny_shares:
+    if total > LARGE_TOTAL and not tiny_shares:
         return True
-    return all(table.min() > _ACCURATE for table in (solution.total, *solution.marginals))
+    return all(table.min() > ACCURATE for table in (solution.total, *solution.marginals))
 
 
 def impossible(scenario: Scenario) -> ImpossibleEvidence:

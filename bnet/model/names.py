@@ -58,6 +58,15 @@ def find_nodes(network: Network, names: Names) -> list[str]:
     return list(found)
 
 
+def find_node(network: Network, text: str) -> Node:
+    names = find_nodes(network, text)
+    if len(names) > 1:
+        raise QueryError(
+            f"`{text}` is a repeated node", help=f"name one member, such as {names[0]}"
+        )
+    return network.nodes[names[0]]
+
+
 def match_state(node: Node, value: object) -> int | None:
     """The position of the state that a value names. A number is never taken as a position."""
     states = node.states

@@ -92,6 +92,11 @@ class Network:
         title = f" {self.title!r}" if self.title else ""
         return f"<Network{title}: {listing(self.nodes)}>"
 
+    def _repr_svg_(self) -> str | None:
+        from bnet.drawing.notebook import network_svg
+
+        return network_svg(self)
+
     @cached_property
     def repeats(self) -> Mapping[str, tuple[str, ...]]:
         """The members of each repeated node by index, such as `Toss`: `Toss[1]`, `Toss[2]`."""

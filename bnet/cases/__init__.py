@@ -1,0 +1,1 @@
+"""Tables of cases: scoring them, sampling them and learning from them."""

@@ -1,0 +1,1 @@
+"""Diagrams, charts and the displays for notebooks."""

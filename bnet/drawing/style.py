@@ -1,0 +1,27 @@
+"""The one look of all pictures. The hues are Okabe and Ito's, which the colour-blind tell apart."""
+
+FONT = "Helvetica,Arial,sans-serif"
+FONT_SIZE = 12
+SMALL_SIZE = 10
+
+INK = "#1c2733"
+MUTED = "#5b6878"
+LINE = "#8896a6"
+PALE = "#e4ebf2"
+TRACK = "#f0f3f7"
+PAPER = "#ffffff"
+
+POSTERIOR = "#0072b2"
+PRIOR = "#e69f00"
+PRIOR_TEXT = "#946200"
+OBSERVED = "#2b3a4a"
+FORCED = "#b84a00"
+WEIGHED = "#bcd7ea"
+
+# By the kind of finding on a node: the colours of its heading, the heading's text and its bars.
+ROLES = {
+    "": (PALE, INK, POSTERIOR),
+    "weighed": (WEIGHED, INK, POSTERIOR),
+    "observed": (OBSERVED, PAPER, OBSERVED),
+    "set": (FORCED, PAPER, FORCED),
+}

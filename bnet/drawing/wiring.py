@@ -1,0 +1,135 @@
+"""The Graphviz graph of an outline: boxes in their plates and submodels, gates, and arrows."""
+
+from collections.abc import Callable, Collection
+from itertools import count
+from typing import Any
+
+import graphviz
+
+from bnet.diagnostics import listing
+from bnet.drawing import labels, style
+from bnet.drawing.outline import Box, Outline
+from bnet.model import AllOf, AnyOf, Count, Event, In, NoisyMax, Not, When
+
+_MOST_BOXES_WITH_EDGE_LABELS = 80
+_MOST_GATES_OF_A_NODE = 12
+_MOST_ARROWS_CURVED = 400
+
+
+def new_graph() -> Any:
+    font = {"fontname": style.FONT, "fontsize": str(style.FONT_SIZE), "fontcolor": style.INK}
+    return graphviz.Digraph(
+        "bnet",
+        graph_attr={**font, "bgcolor": style.PAPER, "pad": "0.15", "nodesep": "0.3"},
+        node_attr={**font, "shape": "plain"},
+        edge_attr={**font, "color": style.LINE, "arrowsize": "0.7", "penwidth": "1.1"},
+    )
+
+
+def _gate_name(event: AllOf | AnyOf | Count | Not) -> str:
+    if not isinstance(event, Count):
+        return {AllOf: "AND", AnyOf: "OR", Not: "NOT"}[type(event)]
+    total, least, most = len(event.events), event.least, event.most
+    if least == most:
+        return f"{least} of {total}"
+    bounds = f"≥ {least}" if most >= total else f"≤ {most}" if least <= 0 else f"{least}–{most}"
+    return f"{bounds} of {total}"
+
+
+def _gates_in(event: Event) -> int:
+    if isinstance(event, AllOf | AnyOf | Count):
+        return 1 + sum(map(_gates_in, event.events))
+    return _gates_in(event.event) + 1 if isinstance(event, Not) else 0
+
+
+class Wiring:
+    """`cut` holds the nodes whose incoming arrows an intervention has cut."""
+
+    def __init__(
+        self, outline: Outline, look: Callable[[Box], dict[str, str]], cut: Collection[str] = ()
+    ) -> None:
+        self.outline, self.graph = outline, new_graph()
+        self._numbers = count()
+        self._arrows: dict[tuple[str, str], dict[str, None]] = {}  # each with its labels
+        self._clusters: dict[tuple[str, ...], Any] = {(): self.graph}
+        self._severed = {box.key for box in outline.boxes if box.members[0].name in cut}
+        self._severed -= {box.key for box in outline.boxes if box.members[-1].name not in cut}
+        for box in outline.boxes:
+            self._add(box, look(box))
+        for path in sorted(filter(None, self._clusters), key=len, reverse=True):
+            self._clusters[path[:-1]].subgraph(self._clusters[path])
+        self._draw_arrows()
+        if len(self._arrows) > _MOST_ARROWS_CURVED:
+            # Full effort takes minutes on a thousand nodes, for a picture that is no clearer.
+            self.graph.attr(splines="line", nslimit="2", nslimit1="2", mclimit="0.3")
+
+    def _cluster(self, label: str, **attributes: str) -> Any:
+        cluster = graphviz.Digraph(f"cluster_{next(self._numbers)}")
+        cluster.attr(label=f"<{labels.small(label)}>", color=style.LINE, tooltip=" ", **attributes)
+        return cluster
+
+    def _submodel(self, path: tuple[str, ...]) -> Any:
+        if path not in self._clusters:
+            self._submodel(path[:-1])
+            self._clusters[path] = self._cluster(path[-1], style="dashed,rounded", labeljust="l")
+        return self._clusters[path]
+
+    def _add(self, box: Box, look: dict[str, str]) -> None:
+        home = inside = self._submodel(box.members[0].submodel)
+        if box.is_plate:
+            times = f"× {len(box.members):,}"
+            inside = self._cluster(times, style="rounded", labelloc="b", labeljust="r")
+        inside.node(box.key, id=box.key, **look)
+        before = len(self._arrows)
+        gate = box.members[-1].distribution
+        if box.key not in self._severed and isinstance(gate, When | NoisyMax):
+            self._wire_gate(inside, box, gate)
+        wired = {tail for tail, _ in list(self._arrows)[before:]}
+        for parent in self.outline.parents(box):
+            if (tail := self.outline.box_of[parent].key) not in wired:
+                self._arrows.setdefault((tail, box.key), {})
+        if box.is_plate:
+            home.subgraph(inside)
+
+    def _wire_gate(self, home: Any, box: Box, gate: When | NoisyMax) -> None:
+        node = box.members[-1]
+        events = (gate.event,) if isinstance(gate, When) else gate.causes
+        is_simple = sum(map(_gates_in, events)) <= _MOST_GATES_OF_A_NODE
+        if isinstance(gate, When) and is_simple:
+            self._wire_event(home, gate.event, box.key)
+            return
+        noisy = "noisy OR" if len(node.states) == 2 else "noisy MAX"
+        key = self._gate(home, "when" if isinstance(gate, When) else noisy, box.key, "invhouse")
+        for event in events if is_simple else ():
+            self._wire_event(home, event, key)
+        for parent in () if is_simple else self.outline.parents(box):
+            self._arrows.setdefault((self.outline.box_of[parent].key, key), {})
+
+    def _gate(self, home: Any, name: str, head: str, shape: str) -> str:
+        key = f"g{next(self._numbers)}"
+        look = {"style": "filled", "fillcolor": style.TRACK, "color": style.MUTED, "tooltip": name}
+        size = {"width": "0.55", "height": "0.4", "margin": "0.02,0", "fontsize": "9"}
+        home.node(key, name, shape=shape, **look, **size)
+        self._arrows[key, head] = {}
+        return key
+
+    def _wire_event(self, home: Any, event: Event, head: str) -> None:
+        if isinstance(event, In) and event.node in self.outline.box_of:
+            states = self.outline.network.nodes[event.node].states
+            texts = self._arrows.setdefault((self.outline.box_of[event.node].key, head), {})
+            texts.update(dict.fromkeys(states[state] for state in sorted(event.states)))
+        elif isinstance(event, AllOf | AnyOf | Count | Not):
+            shape = {AllOf: "invtrapezium", Not: "circle"}.get(type(event), "invhouse")
+            key = self._gate(home, _gate_name(event), head, shape)
+            for part in (event.event,) if isinstance(event, Not) else event.events:
+                self._wire_event(home, part, key)
+
+    def _draw_arrows(self) -> None:
+        is_labelled = len(self.outline.boxes) <= _MOST_BOXES_WITH_EDGE_LABELS
+        for (tail, head), texts in self._arrows.items():
+            look = {"id": f"{tail}-{head}", "tooltip": " "}
+            if head in self._severed:
+                look |= {"style": "dashed", "color": style.FORCED, "arrowhead": "tee"}
+            if is_labelled and texts:
+                look["label"] = f"<{labels.small(' ' + listing(texts, 3))}>"
+            self.graph.edge(tail, head, **look)
