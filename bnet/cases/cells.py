@@ -52,7 +52,7 @@ def no_columns(network: Network, titles: Sequence[object]) -> DataError:
 def note_other_columns(
     network: Network, titles: Sequence[object], places: dict[str, int], fate: str
 ) -> None:
-    used, texts = set(places.values()), []
+    used, texts = set(places.values()), list[str]()
     absent = [name for name in network.nodes if name not in places]
     for place, title in enumerate(titles):
         if place not in used:

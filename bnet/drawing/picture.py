@@ -41,10 +41,10 @@ class Picture:
 
 
 def graph_picture(graph: Any) -> Picture:
-    return Picture(partial(_render_dot, graph.source), graph.source)
+    return Picture(partial(render_dot, graph.source), graph.source)
 
 
-def _render_dot(source: str, format: str) -> bytes:
+def render_dot(source: str, format: str) -> bytes:
     if format == "png":
         size = f'dpi={_PNG_DPI} size="{_PNG_MOST_INCHES}"'
         source = source.replace("{", f"{{\n\tgraph [{size}]", 1)

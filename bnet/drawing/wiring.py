@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 import graphviz
+import networkx as nx
 
 from bnet.diagnostics import listing
 from bnet.drawing import labels, style
@@ -14,6 +15,7 @@ from bnet.model import AllOf, AnyOf, Count, Event, In, NoisyMax, Not, When
 _MOST_BOXES_WITH_EDGE_LABELS = 80
 _MOST_GATES_OF_A_NODE = 12
 _MOST_ARROWS_CURVED = 400
+_WIDEST_LAYER, _MOST_FOLDS = 10, 4
 
 
 def new_graph() -> Any:
@@ -124,10 +126,28 @@ class Wiring:
             for part in (event.event,) if isinstance(event, Not) else event.events:
                 self._wire_event(home, part, key)
 
+    def _fold_wide_layers(self) -> dict[str, int]:
+        """Turn a wide, shallow graph on its side, and say how many layers each leaf moves on.
+
+        A diagnostic network would otherwise be one long strip of findings.
+        """
+        graph = nx.DiGraph(list(self._arrows))
+        layers = list(nx.topological_generations(nx.condensation(graph)))
+        widest = max(map(len, layers), default=0)
+        if widest <= max(_WIDEST_LAYER, 1.5 * len(layers)):
+            return {}
+        self.graph.attr(rankdir="LR", nodesep="0.12")
+        leaves = [key for key in graph if not graph.out_degree(key)]
+        columns = min(_MOST_FOLDS, 1 + widest // _WIDEST_LAYER)
+        return {key: 1 + place % columns for place, key in enumerate(leaves)}
+
     def _draw_arrows(self) -> None:
         is_labelled = len(self.outline.boxes) <= _MOST_BOXES_WITH_EDGE_LABELS
+        reach = self._fold_wide_layers()
         for (tail, head), texts in self._arrows.items():
             look = {"id": f"{tail}-{head}", "tooltip": " "}
+            if head in reach:
+                look["minlen"] = str(reach[head])
             if head in self._severed:
                 look |= {"style": "dashed", "color": style.FORCED, "arrowhead": "tee"}
             if is_labelled and texts:

@@ -1,5 +1,6 @@
 """Answers one question for many cases at once, along a row axis."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -145,7 +146,7 @@ class Batch:
     def _batch_size(self, factors: list[_Factor], wanted: Sequence[Scope], rows: Any) -> int:
         extras = [scope for scope, _ in self._gaussian_factors(rows[:1])]
         single = self._plan(factors, extras, wanted, 1).peak_bytes + 8 * sum(
-            factor.table[(..., *[0] * len(factor.looked_up))].size for factor in factors
+            math.prod(factor.table.shape[: len(factor.scope)]) for factor in factors
         )
         room = min(_COMFORTABLE_BYTES, self.scenario.budget.memory / 8)
         return min(_MOST_ROWS, _fitted(len(rows)), _fitted(int(max(1, room // single))))

@@ -118,6 +118,8 @@ def _stray(token: Token) -> Fault:
     if character in _CURLY_QUOTES:
         hint = 'write a straight `"`; word processors swap them as you type'
         return Fault("curly-quote", f"`{character}` is a curly quote", place, hint)
+    if character == "?":
+        return Fault("character", "this cell is still to be filled in", place)
     if not character.isprintable():
         name = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
         return Fault(

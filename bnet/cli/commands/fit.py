@@ -53,7 +53,8 @@ def _summary(result: Fit) -> Iterator[str]:
         if rounds == 1 and result.converged
         else f"by {counted(rounds, 'round')} of EM"
     )
-    yield f"fitted to {counted(result.cases, 'case')} {method}, with {result.prior:g} added to every count"
+    cases = counted(result.cases, "case")
+    yield f"fitted to {cases} {method}, with {result.prior:g} added to every count"
     yield f"log-likelihood {result.log_likelihoods[-1]:.10g}"
     if not result.converged:
         yield "EM was still improving; --max-rounds lets it go on"

@@ -1,0 +1,1 @@
+"""Tools for writing models: the formatter, the language server and the viewer."""

@@ -1,0 +1,1 @@
+"""The interactive diagram: a local server, and the page that it serves."""
