@@ -1,10 +1,17 @@
 import json
 import os
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+import bnet
+
+PUBLIC_NETWORKS = """alarm andes asia barley cancer child diabetes earthquake hailfinder hepar2
+insurance link mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey water
+win95pts"""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -39,3 +46,20 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def networks():
     return Path(__file__).parent.parent / "networks"
+
+
+@pytest.fixture(scope="session")
+def example(networks):
+    """Loads a model from `networks/`, with parameter values as keywords."""
+    return lambda name, **params: bnet.load(networks / f"{name}.bn", params)
+
+
+@pytest.fixture(scope="session")
+def public(corpus):
+    """Loads one of the public networks, once."""
+    return cache(lambda name: bnet.load(corpus / "bnlearn" / f"{name}.bif.gz"))
+
+
+@pytest.fixture(params=PUBLIC_NETWORKS.split())
+def public_name(request):
+    return request.param

@@ -137,3 +137,43 @@ def random_evidence(rng, network):
             likelihood[name] = (rng.random(size) * 2).tolist()
             weight = weight * along(network, name, likelihood[name])
     return {"given": given, "likelihood": likelihood}, weight
+
+
+def random_scenarios(count, most_nodes=6):
+    """A generator, a network, keyword arguments with possible findings, and the weighted joint."""
+    for seed in range(count):
+        rng = np.random.default_rng(seed)
+        network = random_network(rng, most_nodes, gates=seed % 2)
+        options, weight = random_evidence(rng, network)
+        joint = full_joint(network) * weight
+        if joint.sum():
+            yield rng, network, options, joint
+
+
+def normal_density(x, mean, variance):
+    return np.exp(-((x - mean) ** 2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
+
+
+AWKWARD_NAMES = ["wet road", "(0,5]", "x<5", "x>5", "R&D", "été", "a\\b", "t:1", 'a"b', "<script>"]
+AWKWARD_NAMES += ["&lt;", "\\N", "=1+1", "rest", "]]>", "日本", "a, b", "#1", "50% {x}"]
+
+
+def awkward_network():
+    """A chain whose nodes and states have names that formats tend to mangle, and a lone node."""
+    names, nodes = AWKWARD_NAMES, []
+    for place, name in enumerate(names):
+        states = (names[place - 1], names[place - 2])
+        table = [[0.9, 0.1], [0.25, 0.75]] if place else [[0.4, 0.6]]
+        nodes.append(Node(name, states, tuple(names[:place][-1:]), Table(table)))
+    return Network([*nodes, Node("alone", ("only",), (), Table([1.0]))], title='A & "B" <C>')
+
+
+def assert_same_model(found, expected, tolerance=0.0):
+    """The same nodes, states, parents and numbers, in any order of declaration."""
+    assert found.nodes.keys() == expected.nodes.keys()
+    for name, node in expected.nodes.items():
+        other = found.nodes[name]
+        assert (other.states, other.parents) == (node.states, node.parents)
+        if not isinstance(node.distribution, When):
+            rows = other.distribution.rows, node.distribution.rows
+            np.testing.assert_allclose(*rows, rtol=0, atol=tolerance)

@@ -35,6 +35,7 @@ class Coverage:
         # NumPy has few axes, so parents with one state get none.
         self.owners = np.full([size for size in self.sizes if size > 1], -1, np.int32)
         self._overlaps = 0
+        self._miscounts: set[int] = set()
 
     def row_numbers(self, head: Placed, blank: str) -> NDArray[np.int32]:
         """By combination, the row that covers it. `blank` is a row's cells, yet to be filled in."""
@@ -84,6 +85,9 @@ class Coverage:
             kept = [self.scope.states[n] or x.type != "STAR" for n, x in zip(self.given, labels)]
             labels = tuple([label for label, keep in zip(labels, kept) if keep])
         if len(labels) != len(self.parents):
+            if len(row.labels) in self._miscounts:  # the same mistake again
+                raise Abandoned
+            self._miscounts.add(len(row.labels))
             message = f"this row has {counted(len(labels), 'label')} for "
             hint = f"start it with a state of {listing(self.parents)}, and a colon"
             raise Fault(

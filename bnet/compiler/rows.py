@@ -22,7 +22,7 @@ from bnet.syntax.tree import (
 Cells = tuple[Expression, ...]
 
 _DIGITS = (38, 114, MOST_DIGITS)
-_SMALLEST, _NOISE = Decimal("4.9e-324"), Decimal(f"1e-{MOST_DIGITS - 20}")
+_SMALLEST, _AGREEMENT = Decimal("4.9e-324"), Decimal("1e-20")
 _TOLERANCE = Decimal(repr(ROW_TOLERANCE))
 _NORMAL = "write `normal(0, sd: 2)` or `normal(0, variance: 4)`"
 
@@ -35,19 +35,27 @@ class RowReader:
 
     def _accurately(self, compute: Callable[[], list[Decimal]], cells: Cells) -> list[Decimal]:
         """Compute again with more digits while a result may be mere rounding."""
-        context = decimal.getcontext()
+        context, earlier = decimal.getcontext(), [ZERO] * len(cells)
         try:
             for context.prec in _DIGITS[self.exact :]:
                 context.clear_flags()
                 values = compute()
-                if not context.flags[decimal.Inexact] or all(
-                    cell.type == "NUMBER" or (value and value.adjusted() > 20 - context.prec)
-                    for value, cell in zip(values, cells)
-                ):
+                if context.prec < MOST_DIGITS and not context.flags[decimal.Inexact]:
                     return values
+                noise = Decimal(1).scaleb(20 - context.prec)
+                doubtful = [
+                    place
+                    for place, (cell, value, before) in enumerate(zip(cells, values, earlier))
+                    if cell.type != "NUMBER"
+                    and abs(value) < noise
+                    and not abs(value - before) < abs(value) * _AGREEMENT
+                ]
+                if not doubtful:
+                    return values
+                earlier = values
         finally:
             context.prec = MOST_DIGITS
-        return [value if abs(value) > _NOISE else ZERO for value in values]
+        return [ZERO if place in doubtful else value for place, value in enumerate(values)]
 
     def probabilities(self, cells: Cells, size: int, lookup: Lookup) -> list[Decimal]:
         if len(cells) == 1 and cells[0].type == "UNIFORM":

@@ -159,6 +159,8 @@ def _hint(before: Token, token: Token, accepted: set[str]) -> str | None:
         return f"did you mean `{match}`?"
     if token.text == "|" and "GIVEN" in accepted:
         return "write `given` before the parents"
+    if token.text in ("<", "<=", ">", ">=") and before.text in ("(", ",", token.text):
+        return _QUOTE_IT
     if before.text == "," and not token.text:
         return "remove the last comma; a line goes on only inside parentheses"
     if before is token or before.type not in _WORDS or token.type not in _WORDS:

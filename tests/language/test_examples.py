@@ -1,0 +1,43 @@
+"""The models in `networks/`, and one file for each released format version."""
+
+from pathlib import Path
+
+import pytest
+
+import bnet
+
+HERE = Path(__file__).parent
+MODELS = sorted([*(HERE.parent.parent / "networks").glob("*.bn"), *HERE.glob("versions/*.bn")])
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_expectations_hold(path):
+    report = bnet.check(path)
+    assert report.diagnostics == []
+    assert report.network.expectations
+
+
+@pytest.mark.parametrize("path", [p for p in MODELS if p.parent.name == "networks"], ids=str)
+def test_examples_are_formatted(path):
+    assert not bnet.format_file(path, check=True)
+
+
+def test_version_1_opens_whole():
+    network = bnet.load(HERE / "versions/1.bn")
+    root = network.nodes["Root"]
+    assert (network.title, network.description) == ("Version 1", "A description of the network.")
+    assert (root.title, root.submodel) == ("A title", ("Outer", "Inner part"))
+    assert (root.states, root.description) == (("yes", 'no "way"'), "Two lines\nof description.")
+    assert len(network.nodes) == 16
+
+
+@pytest.mark.parametrize("share, expected", [("10%", 0.678571), ("30%", 0.890625), ("0.5", 0.95)])
+def test_prevalence_through_set(cli, networks, share, expected):
+    words = ["Condition", "-g", "Test=positive", "--set", f"prevalence={share}", "--json"]
+    found = cli("query", networks / "screening.bn", *words).json()
+    assert found["posteriors"]["Condition"]["present"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_mean_of_an_unknown_bias(example):
+    bias = bnet.query(example("unknown_bias"), "Bias", "Toss=H,H,H,T")["Bias"]
+    assert bias.mean == pytest.approx(0.6666111074, abs=1e-10)
