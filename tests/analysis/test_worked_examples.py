@@ -32,7 +32,8 @@ def test_explain_a_long_run_past_the_range_of_odds(example):
 
 
 def test_explain_many_gaussian_readings():
-    text = "node C (y, n) ~ uniform\nnode L[1..40] given C {\n y: normal(1, sd: 1)\n n: normal(0, sd: 1)\n}"
+    text = "node C (y, n) ~ uniform\n"
+    text += "node L[1..40] given C {\n y: normal(1, sd: 1)\n n: normal(0, sd: 1)\n}"
     levels = np.random.default_rng(0).normal(size=40)
     found = bnet.explain(bnet.loads(text), "C=y", {"L": levels})
     assert [step.likelihood_ratio for step in found.steps] == approx(np.exp(levels - 0.5))

@@ -7,9 +7,11 @@ import os
 import resource
 import signal
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 GIB = 2**30
 
@@ -96,3 +98,36 @@ def summary(ratios):
     worst = min(ratios, key=ratios.get)
     mean = statistics.geometric_mean(ratios.values())
     return f"geometric mean {mean:.2f}x on {len(ratios)}; least {ratios[worst]:.2f}x ({worst})"
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    code: int
+    out: str
+
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, signal, subprocess, sys, time
+resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[1]),) * 2)
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[3:], stderr=subprocess.DEVNULL)
+signal.signal(signal.SIGALRM, lambda *_: child.kill())
+signal.alarm(int(sys.argv[2]))
+code, seconds = child.wait(), time.perf_counter() - start
+print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, code, file=sys.stderr)
+"""
+
+
+def process(*words, memory=8 * GIB, seconds=300):
+    """Runs Python with these arguments as a whole process, under caps."""
+    command = [sys.executable, "-c", _LAUNCHER, memory, seconds, sys.executable, *words]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+    elapsed, kibibytes, code = done.stderr.split()
+    return Run(float(elapsed), 1024 * int(kibibytes), int(code), done.stdout)
+
+
+def command(*words, repeats=1, **caps):
+    """The fastest of some runs of a `bnet` command."""
+    return min(process("-m", "bnet", *words, **caps) for _ in range(repeats))

@@ -127,7 +127,7 @@ def test_alarm_is_recovered_from_its_samples_with_blanks(public):
         )
         for node in alarm.nodes.values()
     ]
-    cases = with_blanks(bnet.sample(alarm, count, seed=0), np.random.default_rng(0))
+    cases = with_blanks(bnet.sample(alarm, count, seed=0), np.random.default_rng(1))
     result = bnet.fit(bnet.Network(flat), cases, prior=0, tolerance=1e-5)
     assert result.converged and np.diff(result.log_likelihoods).min() > 0
     for name, node in alarm.nodes.items():

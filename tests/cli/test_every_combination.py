@@ -84,7 +84,7 @@ class Case:
             rows = [weights] * 2
         elif not self.states:
             densities = [[normal_density(1.5, 2, 1), 0], [normal_density(1.5, 0, 4), 0]]
-            rows = np.eye(2) if evidence == "none" else densities
+            rows = np.eye(2) if evidence == "none" or self.is_refused else densities
         self.given_t = np.array(rows) * weights
         self.likelihoods = self.given_t.sum(axis=1)
         self.total = self.likelihoods @ [P, 1 - P]
@@ -148,7 +148,7 @@ def plan(case):
 
 @check
 def draw(case):
-    case.run("draw", "-o", case.folder / "d.dot")
+    case.run("draw", "--beliefs", "-o", case.folder / "d.dot")
     assert f">{case.yes:.{0 if case.yes in (0, 1) else 1}%}<" in (case.folder / "d.dot").read_text()
 
 

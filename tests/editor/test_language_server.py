@@ -93,7 +93,8 @@ async def editing():
     (fix,) = await client.text_document_code_action_async(request)
     assert applied(text, fix.edit.changes[URI]) == TEXT.replace("p,   rest", "?, ?")
 
-    assert not await change(text := TEXT.replace(", ", "  ,"))
+    text = TEXT.replace(", ", "  ,")
+    assert not await change(text)
     request = lsp.DocumentFormattingParams(FILE, lsp.FormattingOptions(2, True))
     assert applied(text, await client.text_document_formatting_async(request)) == TEXT
 

@@ -71,6 +71,7 @@ function show(reply) {
 function layOut(layout) {
   const svg = new DOMParser().parseFromString(layout.svg, "image/svg+xml").documentElement;
   svg.querySelectorAll("title").forEach((title) => title.remove());
+  svg.setAttribute("role", "group");
   byId("canvas").replaceChildren(svg);
   const names = (list) => list.map((shape) => shape.members[0]).join();
   const refit = names(layout.boxes) !== names(boxes.map((box) => box.shape));
@@ -192,8 +193,15 @@ async function watch() {
 }
 
 addEventListener("keydown", onKey);
-byId("search").onchange = (event) => find(event.target.value);
-byId("search").onkeydown = (event) => event.key === "Enter" && find(event.target.value);
+byId("search").addEventListener("input", (event) => {
+  const isPicked = (event.inputType ?? "insertReplacementText") === "insertReplacementText";
+  if (isPicked) find(event.target.value);
+});
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  find(event.target.value);
+});
 byId("zoom-in").onclick = () => camera.zoom(1.25);
 byId("zoom-out").onclick = () => camera.zoom(0.8);
 byId("fit").onclick = () => camera.fit();

@@ -1,0 +1,55 @@
+"""python -m tests.benchmarks [PART...]: prints Markdown tables. See docs/benchmark.md."""
+
+import argparse
+import compileall
+from pathlib import Path
+
+import bnet
+from tests.benchmarks import (
+    analyses,
+    cases,
+    commands,
+    growth,
+    harness,
+    loading,
+    reach,
+    streams,
+    viewer,
+)
+
+
+def main():
+    names = list(harness.public_networks())
+    parts = {
+        **{
+            work: lambda work=work: streams.run_work(work, chosen, seed, peers)
+            for work in streams.WORKS
+        },
+        "loading": lambda: loading.run(chosen, peers),
+        "growth": growth.run,
+        "analyses": lambda: analyses.run(seed),
+        "cases": lambda: cases.run(seed),
+        "reach": reach.run,
+        "viewer": viewer.run,
+        "commands": commands.run,
+    }
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (default: all)"
+    )
+    parser.add_argument("--networks", nargs="+", choices=names, default=names, metavar="NAME")
+    parser.add_argument(
+        "--peers", nargs="*", choices=["pyAgrum", "pgmpy"], default=["pyAgrum", "pgmpy"]
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - parts.keys():
+        parser.error(f"there is no part {unknown.pop()}")
+    chosen, seed, peers = arguments.networks, arguments.seed, arguments.peers
+    compileall.compile_dir(Path(bnet.__file__).parent, quiet=1)
+    for part in arguments.parts or parts:
+        parts[part]()
+
+
+if __name__ == "__main__":
+    main()
