@@ -52,7 +52,11 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
 def _decoded(data: bytes, path: PathLike) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # With next to nothing to judge by, it takes the first encoding that is valid. Judging how
+    # natural the text looks would read some UTF-8, such as `bβ`, as Windows-1252.
+    match = from_bytes(
+        data, 1, 1, 1.0, _ENCODINGS, preemptive_behaviour=False, enable_fallback=False
+    ).best()
     if match is None:
         message = "this is not text in UTF-8, UTF-16 or Windows-1252"
         raise DataError([Diagnostic("encoding", message, os.fspath(path))])
@@ -65,7 +69,10 @@ def read_text(path: PathLike) -> str:
     if len(data) > MAX_FILE_BYTES:
         message = f"this file holds more than the limit of {MAX_FILE_BYTES >> 20} MiB"
         raise TooLarge([Diagnostic("too-large", message, os.fspath(path))])
-    return str(_decoded(data, path))
+    try:
+        return str(_decoded(data, path))
+    except UnicodeError as error:  # only the start of a large file is tried beforehand
+        raise _file_error("read", path, OSError(f"it is not text ({error})")) from None
 
 
 @contextmanager

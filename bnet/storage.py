@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from types import ModuleType
 
+from bnet import collector
 from bnet.diagnostics import Diagnostic
 from bnet.errors import DataError
 from bnet.files import PathLike, extension, read_text, write_file
@@ -42,9 +43,10 @@ def _module(format: str, file: str | None, writing: bool = False) -> ModuleType:
 
 def _read(module: ModuleType, text: str, file: str | None, params: Params) -> Network:
     read: Callable[..., Network] = module.read
-    if module.__name__ == "bnet.formats.bn":
-        return read(text, file, params)
-    return read(text, file).with_parameters(params or {})
+    with collector.paused():
+        if module.__name__ == "bnet.formats.bn":
+            return read(text, file, params)
+        return read(text, file).with_parameters(params or {})
 
 
 def load(path: PathLike, params: Params = None) -> Network:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
-from bnet import __version__
+from bnet import __version__, collector
 from bnet.cli.output import write_json, write_notes
 from bnet.cli.progress_bar import showing_progress
 from bnet.diagnostics import nearest, printable
@@ -85,13 +85,9 @@ def _showing_notes() -> Iterator[None]:
 
 
 def _run(name: str, words: Sequence[str]) -> int:
-    # Imports make many objects and no garbage, so collecting during them only adds latency.
-    gc.disable()
-    try:
+    with collector.paused():
         command = import_module(f"bnet.cli.commands.{name}")
-    finally:
         gc.freeze()
-        gc.enable()
     summary = COMMANDS[name]
     parser = _parser(f"bnet {name}", f"{summary[0].upper()}{summary[1:]}.", command.EXAMPLES)
     command.configure(parser)

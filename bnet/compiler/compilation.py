@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 
-import networkx as nx
-
+from bnet.compiler.cycles import cycles
 from bnet.compiler.declarations import Declarer, Members
 from bnet.compiler.events import EventReader
 from bnet.compiler.nodes import NodeBuilder
-from bnet.compiler.parameters import Parameters, cycles
+from bnet.compiler.parameters import Parameters
 from bnet.compiler.scope import Scope
 from bnet.diagnostics import Diagnostic
 from bnet.errors import ModelError
@@ -101,10 +100,7 @@ class Compilation:
 
     def _report_cycles(self) -> None:
         heads = {name: m.declaration.name for m in self.members for name in m.names}
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        graph.add_nodes_from(heads)
-        graph.add_edges_from((p, n) for n, parents in self.builder.parents.items() for p in parents)
-        for path in cycles(graph):
+        for path in cycles(self.builder.parents):
             if len(path) > _LONGEST_CYCLE_SHOWN:
                 path[_LONGEST_CYCLE_SHOWN - 3 : -2] = ["…"]
             message = f"these nodes form a cycle: {' -> '.join(path)}"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from graphlib import CycleError, TopologicalSorter
 
-import networkx as nx
-
+from bnet.compiler.cycles import cycles
 from bnet.compiler.scope import Scope
 from bnet.syntax.source import Abandoned, Fault
 from bnet.syntax.tree import Parameter, name_of, references
@@ -17,20 +17,18 @@ class Parameters:
             first = self.statements.setdefault(statement.name.text, statement)
             if first is not statement:
                 scope.source.report(scope.source.duplicate(statement.name, first.name))
-        self.users: nx.DiGraph[str] = nx.DiGraph()  # from each parameter to those that use it
-        self.users.add_nodes_from(self.statements)
-        for name, statement in self.statements.items():
-            used = map(name_of, references(statement.value))
-            self.users.add_edges_from((other, name) for other in used if other in self.statements)
-        self.order = self._ordered(scope) if self.users.number_of_edges() else list(self.statements)
-
-    def _ordered(self, scope: Scope) -> list[str]:
-        for path in cycles(self.users):
-            message = f"these parameters depend on each other: {' -> '.join(path)}"
-            scope.source.report(Fault("cycle", message, self.statements[path[0]].name))
-            scope.faulty.update(path)
-        components = nx.condensation(self.users)
-        return [n for c in nx.topological_sort(components) for n in components.nodes[c]["members"]]
+        self.uses = {
+            name: self.statements.keys() & map(name_of, references(statement.value))
+            for name, statement in self.statements.items()
+        }
+        try:
+            self.order = list(TopologicalSorter(self.uses).static_order())
+        except CycleError:
+            self.order = []
+            scope.faulty.update(self.statements)
+            for path in cycles({name: sorted(used) for name, used in self.uses.items()}):
+                message = f"these parameters depend on each other: {' -> '.join(path)}"
+                scope.source.report(Fault("cycle", message, self.statements[path[0]].name))
 
     def evaluate(
         self, scope: Scope, overrides: Mapping[str, Decimal], only: set[str] | None = None
@@ -47,20 +45,16 @@ class Parameters:
                     scope.faulty.add(name)
 
     def moved_by(self, name: str) -> set[str]:
-        return {name} | nx.descendants(self.users, name)
+        moved = {name}
+        for other in self.order:
+            if not moved.isdisjoint(self.uses[other]):
+                moved.add(other)
+        return moved
 
     def behind(self, names: Iterable[str]) -> frozenset[str]:
         """The parameters among these names, and those that they use."""
         found = self.statements.keys() & names
-        return frozenset(found.union(*[nx.ancestors(self.users, name) for name in found]))
-
-
-def cycles(graph: "nx.DiGraph[str]") -> list[list[str]]:
-    """One closed path from each knot of the graph, starting at the knot's first node."""
-    position = {name: place for place, name in enumerate(graph)}
-    paths = []
-    for knot in nx.strongly_connected_components(graph):
-        first = min(knot, key=position.__getitem__)
-        if inside := [name for name in graph[first] if name in knot]:
-            paths.append([first, *nx.shortest_path(graph, inside[0], first)])
-    return paths
+        for name in reversed(self.order):
+            if name in found:
+                found |= self.uses[name]
+        return frozenset(found)

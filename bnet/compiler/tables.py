@@ -14,6 +14,7 @@ from bnet.compiler.coverage import Coverage, combinations
 from bnet.compiler.rows import Cells, RowReader
 from bnet.compiler.scope import Scope, States
 from bnet.model import Array
+from bnet.syntax.grids import is_ragged, number_grid
 from bnet.syntax.source import Abandoned, Fault
 from bnet.syntax.spelling import spell_state
 from bnet.syntax.tree import Expression, Numbers, Placed, Rows
@@ -31,19 +32,9 @@ def plain_rows(table: Numbers, size: int, parents: Sequence[States]) -> Array | 
     if labels:
         expected = product(*[map(spell_state, states) for states in parents])
         written = map(str.strip, ",".join(labels).split(","))
-        if list(written) != list(chain.from_iterable(expected)) or _ragged(labels, len(parents)):
+        if list(written) != list(chain.from_iterable(expected)) or is_ragged(labels, len(parents)):
             return None
-    text = ",".join(cells)
-    if _ragged(cells, size) or _MAY_UNDERFLOW.search(text):
-        return None
-    try:
-        return np.fromiter(map(float, text.split(",")), float, len(cells) * size).reshape(-1, size)
-    except ValueError:
-        return None
-
-
-def _ragged(lines: list[str], items: int) -> bool:
-    return {line.count(",") for line in lines} != {items - 1}
+    return None if _MAY_UNDERFLOW.search("".join(cells)) else number_grid(cells, size)
 
 
 class TableBuilder:

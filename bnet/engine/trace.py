@@ -20,7 +20,7 @@ def most_probable(weights: Array) -> int:
     return int(weights.argmax())
 
 
-def random_draws(generator: np.random.Generator, count: int) -> Chooser:
+def random_draws(generator: "np.random.Generator", count: int) -> Chooser:
     def draw(weights: Array) -> Any:
         cumulative = weights.cumsum(axis=1)
         # Dividing makes the last sum exactly 1, so a state of weight zero is never reached.

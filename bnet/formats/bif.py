@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
+from operator import methodcaller
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bnet.formats.draft import Draft, Family, number_words, unsupported
 from bnet.formats.export import Export, one_line
 from bnet.model import Network, Table
 from bnet.numerals import counted
+from bnet.syntax.grids import number_grid
 from bnet.syntax.source import Abandoned, Fault
 from bnet.syntax.tree import Placed
 
@@ -22,7 +24,7 @@ _WORD = re.compile(r'"([^"\n]*+)"|([^\s,|()"]++)')
 _HEAD = re.compile(r"([A-Za-z]*)\s*(.*)", re.DOTALL)
 _TYPE = re.compile(r"\btype\s+discrete\s*(?:\[\s*([0-9]{1,9})\s*\])?$", re.IGNORECASE)
 _ROW = re.compile(rf'\(((?:{_STRING}|[^)"])*+)\)(.*)', re.DOTALL)
-_PLAIN_ROW = re.compile(r"\s*+\(([^)]*+)\)([^;]*+);|(\S[\s\S]*)")
+_AT_BRACKET = methodcaller("partition", ")")
 _BARE = re.compile(r'(?!.*/[/*])[^\s,;|(){}\[\]"]+')
 _KEYWORDS = ("network", "variable", "probability", "property", "table", "default", "type")
 
@@ -95,17 +97,20 @@ class _Reader:
 
 def _plain_table(body: str, family: Family) -> Table | None:
     """Takes whole a table that has just a row for each combination, with commas between cells."""
-    rows = _PLAIN_ROW.findall(body.rstrip()) if family.parents else ()
-    if len(rows) != family.count:
+    *statements, last = body.split(";")
+    if len(statements) != family.count or last.strip():
         return None
-    labels, cells, others = zip(*rows)
-    place = dict(zip(labels, cells))
-    size = len(family.states)
-    if any(others) or {row.count(",") for row in cells} != {size - 1}:
-        return None
-    with suppress(KeyError, Abandoned):
-        ordered = [place.pop(label) for label in map(", ".join, product(*family.parent_states))]
-        return family.rows(family.numbers(",".join(ordered).split(",")).reshape(-1, size))
+    if family.parents:
+        rows = {label.lstrip(): cells for label, _, cells in map(_AT_BRACKET, statements)}
+        first, *others = family.parent_states
+        labels = map(", ".join, product([f"({state}" for state in first], *others))
+        lines = [rows.pop(label, "") for label in labels]
+    else:
+        keyword, _, cells = statements[0].lstrip().partition(" ")
+        lines = [cells * (keyword == "table")]
+    with suppress(Abandoned):
+        if (grid := number_grid(lines, len(family.states))) is not None:
+            return family.rows(grid)
     return None
 
 

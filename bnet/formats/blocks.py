@@ -36,9 +36,22 @@ class Dialect:
     def _statement(self) -> re.Pattern[str]:
         return re.compile(rf'[\s;]*+((?:[^";]++|{self.string}|")++)')
 
-    @cached_property
-    def _brace(self) -> re.Pattern[str]:
-        return re.compile(rf'(?:[^{{}}"]++|{self.string}|")*+([{{}}])')
+    def _braces(self, text: str) -> Iterator[int]:
+        """The offsets of the braces outside strings. `find` is much faster than a pattern."""
+        past = len(text) + 1
+        opening, closing, quote = (text.find(mark) % past for mark in '{}"')
+        while (first := min(opening, closing)) < len(text):
+            if quote < first:
+                string = re.compile(self.string).match(text, quote)
+                start = string.end() if string else quote + 1
+                quote = text.find('"', start) % past
+            else:
+                yield first
+                start = first + 1
+            if opening < start:
+                opening = text.find("{", start) % past
+            if closing < start:
+                closing = text.find("}", start) % past
 
     def _without_comments(self, text: str) -> str:
         if not any(mark in text for mark in self.marks):
@@ -48,12 +61,11 @@ class Dialect:
 
     def parse(self, source: Source) -> Block:
         """The whole text as one block. It raises the source's error if braces do not match."""
-        text, find_brace = self._without_comments(source.text), self._brace.match
+        text = self._without_comments(source.text)
         stack, start = [Block("", 0, 0, [], [])], 0
-        while match := find_brace(text, start):
-            end = match.start(1)
+        for end in self._braces(text):
             piece = text[start:end]
-            if match[1] == "}":
+            if text[end] == "}":
                 if len(stack) == 1:
                     raise _error(source, "syntax", "this `}` closes nothing", Place(end, end + 1))
                 stack.pop().pieces.append((piece, start))

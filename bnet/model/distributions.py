@@ -45,12 +45,12 @@ def _matrix(values: ArrayLike) -> Array:
 
 def _probability_rows(values: ArrayLike, tolerance: float) -> Array:
     rows = _matrix(values)
-    if not (rows.min() >= 0 and rows.max() <= 1e300):
-        row, column = np.argwhere(~((rows >= 0) & (rows <= 1e300)))[0]
-        raise BadRow.at(int(row), f"holds {rows[row, column]:g}, which is not a probability")
-    sums = rows.sum(axis=1)
+    sums = np.einsum("ij->i", rows)
     errors = np.abs(sums - 1)
-    worst, rounding = errors.max(), rows.shape[1] * _EPSILON
+    worst, rounding = errors[errors.argmax()], rows.shape[1] * _EPSILON
+    if not (rows.flat[rows.argmin()] >= 0 and worst < 1e300):
+        row, column = np.argwhere(~((rows >= 0) & (rows < 1e290)))[0]
+        raise BadRow.at(int(row), f"holds {rows[row, column]:g}, which is not a probability")
     if worst > tolerance + rounding:
         row = int(np.argmax(errors > tolerance + rounding))
         raise BadRow.at(row, f"adds up to {sums[row]:.10g}, not 1")

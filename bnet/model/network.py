@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
+from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
-from typing import Any, Protocol, TypeVar, cast
-
-import networkx as nx
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 from bnet.diagnostics import Diagnostic, listing
 from bnet.errors import ModelError, QueryError, TooLarge
@@ -15,6 +14,9 @@ from bnet.model.checks import first_repeated, node_faults
 from bnet.model.distributions import Array
 from bnet.model.events import Expectation
 from bnet.model.node import Node
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 T = TypeVar("T")
 
@@ -38,7 +40,6 @@ class Recipe(Protocol):
 class Network:
     """An immutable Bayesian network. `nodes` is in the order of declaration."""
 
-    graph: "nx.DiGraph[str]"
     nodes: Mapping[str, Node]
     order: tuple[str, ...]  # parents before children
     title: str
@@ -59,13 +60,9 @@ class Network:
         recipe: Recipe | None = None,
     ) -> None:
         by_name = _checked(list(nodes))
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        graph.add_nodes_from((name, {"node": node}) for name, node in by_name.items())
-        graph.add_edges_from((p, name) for name, node in by_name.items() for p in node.parents)
         self.__dict__.update(
-            graph=nx.freeze(graph),
             nodes=MappingProxyType(by_name),
-            order=_parents_first(graph, by_name),
+            order=_parents_first(by_name),
             title=title,
             description=description,
             parameters=MappingProxyType(dict(parameters or {})),
@@ -96,6 +93,17 @@ class Network:
         from bnet.drawing.notebook import network_svg
 
         return network_svg(self)
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[str]":
+        """The frozen DAG, with each node's `Node` as its attribute `node`."""
+        import networkx as nx  # a third of the start-up time of a command that does without
+
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from((name, {"node": node}) for name, node in self.nodes.items())
+        graph.add_edges_from((p, name) for name, node in self.nodes.items() for p in node.parents)
+        nx.freeze(graph)
+        return graph
 
     @cached_property
     def repeats(self) -> Mapping[str, tuple[str, ...]]:
@@ -142,7 +150,7 @@ def _checked(nodes: list[Node]) -> dict[str, Node]:
     return by_name
 
 
-def _parents_first(graph: "nx.DiGraph[str]", nodes: dict[str, Node]) -> tuple[str, ...]:
+def _parents_first(nodes: dict[str, Node]) -> tuple[str, ...]:
     """The order of declaration, if that will do."""
     seen: set[str] = set()
     for name, node in nodes.items():
@@ -152,8 +160,9 @@ def _parents_first(graph: "nx.DiGraph[str]", nodes: dict[str, Node]) -> tuple[st
     else:
         return tuple(nodes)
     try:
-        return tuple(nx.topological_sort(graph))
-    except nx.NetworkXUnfeasible:
-        path = [edge[0] for edge in nx.find_cycle(graph)]
-        message = f"these nodes form a cycle: {' -> '.join([*path, path[0]])}"
+        return tuple(
+            TopologicalSorter({n: node.parents for n, node in nodes.items()}).static_order()
+        )
+    except CycleError as error:
+        message = f"these nodes form a cycle: {' -> '.join(error.args[1])}"
         raise ModelError([Diagnostic("cycle", message)]) from None

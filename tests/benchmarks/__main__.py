@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import sysconfig
 from pathlib import Path
 
 import bnet
@@ -46,7 +47,9 @@ def main():
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"there is no part {unknown.pop()}")
     chosen, seed, peers = arguments.networks, arguments.seed, arguments.peers
-    compileall.compile_dir(Path(bnet.__file__).parent, quiet=1)
+    # Without bytecode, each process would time the compiling of its imports.
+    for folder in (Path(bnet.__file__).parent, sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2)
     for part in arguments.parts or parts:
         parts[part]()
 

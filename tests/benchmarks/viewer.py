@@ -3,6 +3,7 @@
 import random
 import shutil
 import statistics
+import time
 from contextlib import closing
 
 import bnet
@@ -38,12 +39,9 @@ def run():
                 for node in random.Random(0).sample(list(case), 20):
                     given[node] = case[node]
                     page.wait_for_timeout(200)
-                    queries.append(
-                        1e3
-                        * harness.best_time(
-                            lambda n: bnet.query(n, None, given), lambda: network, 1
-                        )[0]
-                    )  # noqa: B023
+                    start = time.perf_counter()
+                    bnet.query(network, None, given)
+                    queries.append(1e3 * (time.perf_counter() - start))
                     row = page.locator(f'[data-node="{node}"] [data-state="{case[node]}"]')
                     clicks.append(row.evaluate(_CLICK))
                 layouts = board._laid_out.cache_info().misses - layouts

@@ -151,6 +151,12 @@ def test_files_as_editors_save_them(tmp_path, encoding, line_end):
     assert bnet.query(bnet.load(tmp_path / "m.bn"))["Été"] == {"chaud": 0.3, "très frais": 0.7}
 
 
+@pytest.mark.parametrize("name", ["bβ", "α語≥", "µ²€", "🌧", "é"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, name):
+    (tmp_path / "m.bn").write_bytes(f'node A ("{name}") ~ 1 # coding: cp1252'.encode())
+    assert bnet.load(tmp_path / "m.bn").nodes["A"].states == (name,)
+
+
 def test_a_network_pickles_with_its_parameters(example):
     copy = pickle.loads(pickle.dumps(example("screening", sensitivity=0.5)))
     changed = copy.with_parameters({"prevalence": "50%"})
