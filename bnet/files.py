@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 PathLike: TypeAlias = "str | os.PathLike[str]"
 Output: TypeAlias = "PathLike | Callable[[str], object]"  # a file, or a function that takes text
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _SAMPLE_BYTES = 2**18
 
 
@@ -52,11 +52,9 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
 def _decoded(data: bytes, path: PathLike) -> "CharsetMatch":
     from charset_normalizer import from_bytes
 
-    # With next to nothing to judge by, it takes the first encoding that is valid. Judging how
-    # natural the text looks would read some UTF-8, such as `bβ`, as Windows-1252.
-    match = from_bytes(
-        data, 1, 1, 1.0, _ENCODINGS, preemptive_behaviour=False, enable_fallback=False
-    ).best()
+    valid = from_bytes(data, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # The first in our order: the most natural-looking would take the UTF-8 `bβ` for Windows-1252.
+    match = min(valid, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         message = "this is not text in UTF-8, UTF-16 or Windows-1252"
         raise DataError([Diagnostic("encoding", message, os.fspath(path))])

@@ -98,16 +98,19 @@ def varying_slots(problem: Problem, tree: Tree, sliced: Scope) -> list[bool]:
 
 
 def _lay_out(problem: Problem, tree: Tree, sizes: Sequence[int]) -> tuple[list[Step], list[Scope]]:
-    layouts = list(problem.scopes)
+    layouts, lane = list(problem.scopes), problem.lane
     steps: list[Step] = []
     for slots, work, scope in zip(tree.merges, tree.work, tree.scopes[len(layouts) :]):
+        if lane in scope:
+            scope = (*[variable for variable in scope if variable != lane], lane)
         if work * 2 <= SMALL_WORK or len(slots) != 2:
             steps.append((slots, subscripts(layouts, slots, scope)))
         else:
             left, right = slots
-            if cells(sizes, layouts[left]) > cells(sizes, layouts[right]):
-                left, right = right, left
-            recipe, scope = product(layouts[left], layouts[right], scope, sizes, tree.turns)
+            first, second = layouts[left], layouts[right]
+            if (lane in first, cells(sizes, first)) > (lane in second, cells(sizes, second)):
+                left, right, first, second = right, left, second, first
+            recipe, scope = product(first, second, scope, sizes, tree.turns, lane)
             steps.append(((left, right), recipe))
         layouts.append(scope)
     return steps, layouts

@@ -24,6 +24,7 @@ class Problem(NamedTuple):
     # The variables to choose states for afterwards. The others are summed out first.
     traced: frozenset[int] = frozenset()
     maximise: bool = False  # the traced variables are maximised, not summed
+    lane: int = -1  # the variable that numbers many cases; it stays the innermost axis
 
     @property
     def variables(self) -> set[int]:

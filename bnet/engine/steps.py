@@ -8,6 +8,8 @@ from bnet.engine.problem import Array, Scope, cells
 
 # A stack of matrices smaller than this runs faster with the stack as the innermost loop.
 _TINY_MATRIX = 96
+# With many cases at once, so does a stack of matrices that have a side shorter than this.
+_WORTH_BLAS = 8
 # Runs of memory this long are worth using where they lie, instead of gathering them in a copy.
 _LONG_RUN = 128
 
@@ -52,7 +54,7 @@ def subscripts(layouts: Sequence[Scope], slots: Sequence[int], result: Scope) ->
 
 
 def product(
-    left: Scope, right: Scope, result: Scope, sizes: Sequence[int], turns: Sequence[int]
+    left: Scope, right: Scope, result: Scope, sizes: Sequence[int], turns: Sequence[int], lane: int
 ) -> tuple[Product, Scope]:
     """Arrange two operands, the larger on the right. Also returns the result's axis order."""
     stack = [v for v in right if v in left and v in result]
@@ -61,6 +63,7 @@ def product(
     columns = [v for v in right if v not in left and v in result]
     m, k, n = cells(sizes, rows), cells(sizes, summed), cells(sizes, columns)
     stack_last = m * k * n < _TINY_MATRIX and bool(stack)
+    stack_last |= stack[-1:] == [lane] and min(m, k, n) < _WORTH_BLAS <= sizes[lane]
 
     def arranged(scope: Scope, order: list[int], shape: Sequence[int]) -> Arrangement:
         present = [v for v in scope if v in order]

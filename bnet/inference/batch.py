@@ -164,7 +164,7 @@ class Batch:
                 self.plans.clear()
             asked = [(*scope, row) for scope in wanted]
             keep, marginals = (asked[0], []) if len(asked) == 1 else ((row,), asked)
-            problem = Problem([*sizes, size], scopes, keep, marginals)
+            problem = Problem([*sizes, size], scopes, keep, marginals, lane=row)
             self.plans[key] = thorough_plan(problem, self.scenario.budget)
         return self.plans[key]
 

@@ -45,7 +45,7 @@ def pyagrum_loop(network, cases, target):
             for row in rows:
                 engine.setEvidence(row)
                 engine.makeInference()
-                answers.append(engine.posterior(target)[0])
+                answers.append(engine.posterior(target).tolist()[0])
             return answers
 
         results.append(harness.best_time(loop, repeats=3))
