@@ -65,12 +65,13 @@ class Job(NamedTuple):
                 help="raise --max-memory",
             )
 
+    @np.errstate(all="ignore")  # callers judge a run by its total
     def run(self, earlier: list[Array] | None = None) -> Solution:
         """`earlier` holds the slots of a run of the same, reusable plan in the same space."""
         problem, plan = self.problem, self.plan
-        with np.errstate(all="ignore"):  # callers judge a run by its total
-            slots = run(plan, self.tables, self.space, earlier)
-        layouts = plan.layouts
+        slots, layouts = run(plan, self.tables, self.space, earlier), plan.layouts
+        if len(plan.results) == 1 and layouts[-1] == problem.keep and not self.simplified:
+            return Solution(self, slots[-1], [], [], slots)
         total, *results = [
             slots[slot]
             if layouts[slot] == scope and not self.simplified

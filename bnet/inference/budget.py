@@ -15,12 +15,19 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def make_budget(max_memory: float | str | None, max_operations: float | None) -> Budget:
+    if max_memory is None and max_operations is None:
+        return _default_budget()
     if max_operations is not None and not max_operations > 0:
         raise QueryError(f"the most operations must be above 0, not {max_operations}")
     return Budget(
         _usable_memory() / 2 if max_memory is None else memory_size(max_memory),
         max_operations or DEFAULT_OPERATIONS,
     )
+
+
+@cache
+def _default_budget() -> Budget:
+    return make_budget(None, DEFAULT_OPERATIONS)
 
 
 def memory_size(size: float | str) -> float:

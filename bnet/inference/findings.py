@@ -34,14 +34,27 @@ def listed(given: Given) -> Given:
     return list(given) if isinstance(given, Iterator) else given
 
 
+def _nothing_known(_: Network) -> dict[tuple[str, object], Finding]:
+    """By exact node and state, the findings that have been read before."""
+    return {}
+
+
 def read_findings(network: Network, given: Given) -> list[Finding]:
+    known = network.derived(_nothing_known)
+    if type(given) is dict:
+        try:
+            return [known[pair] for pair in given.items()]
+        except (KeyError, TypeError):
+            pass
     findings = []
     nodes = network.nodes
     for name, value, negated in _statements(network, given):
         if isinstance(value, Finding):
             findings.append(value)
         elif name in nodes:
-            findings.append(_finding(nodes[name], value, negated))
+            findings.append(finding := _finding(nodes[name], value, negated))
+            if finding.state is not None:
+                known[name, nodes[name].states[finding.state]] = finding
         else:
             members = [nodes[member] for member in network.repeats[name]]
             for member, item in zip(members, _sequence(name, members, value)):

@@ -51,11 +51,14 @@ class Task:
         """The plan with its tables. A smaller budget than the scenario's shortens the search."""
         if self._job is None or budget:
             try:
-                with np.errstate(under="raise"):
-                    self._job = self._prepare(LINEAR, budget)
+                self._job = self._prepare_plainly(budget)
             except FloatingPointError:
                 self._job = self._prepare(LOG, budget)
         return self._job
+
+    @np.errstate(under="raise")
+    def _prepare_plainly(self, budget: Budget | None) -> Job:
+        return self._prepare(LINEAR, budget)
 
     def _prepare(self, space: Space, budget: Budget | None) -> Job:
         layout, scenario = self.layout, self.scenario
@@ -81,9 +84,10 @@ class Task:
         job.check(scenario.budget)
         solution = job.run(self._earlier)
         if job.space is LINEAR:
-            if job.plan is self.layout.quick and _can_keep(self.layout, scenario.budget):
+            if self._earlier or (job.plan is self.layout.quick and _can_keep(self.layout, scenario.budget)):
                 scenario.lowered.recent = Recent(self.layout, scenario.observed, solution.slots)
-            total = float(solution.total.sum() if job.problem.keep else solution.total)
+            table = solution.total
+            total = float(sum(table.ravel().tolist()) if table.size < 50 else table.sum())
             if _is_accurate(solution, total, tiny_shares):
                 return self._answer(solution, math.log(total))
             del solution  # its memory is needed again

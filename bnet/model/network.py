@@ -129,9 +129,8 @@ class Network:
 
     def derived(self, derive: Callable[["Network"], T]) -> T:
         """`derive(self)`, computed once for each network."""
-        if derive not in self._derived:
-            self._derived.setdefault(derive, derive(self))
-        return cast(T, self._derived[derive])
+        found: T | None = self._derived.get(derive)
+        return cast(T, self._derived.setdefault(derive, derive(self))) if found is None else found
 
 
 def _checked(nodes: list[Node]) -> dict[str, Node]:

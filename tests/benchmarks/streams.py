@@ -9,7 +9,7 @@ from tests.benchmarks import harness
 from tests.benchmarks.peers import to_pgmpy, to_pyagrum
 
 QUERIES = 20
-CHOICES_OF_NODES = 5  # where the nodes stay the same for all the queries of a choice
+CHOICES_OF_NODES = 5  # of a repeated target, since its cost depends much on which node it is
 CAP_SECONDS = {"bnet": 120, "pyAgrum": 60, "pgmpy": 10}
 WORKS = {
     "single": "Single queries",
@@ -36,7 +36,7 @@ def make_stream(network, work, seed):
     leaves = [name for name in network.nodes if not network.graph.out_degree(name)]
     stream = []
     again = work.endswith("again")
-    for number in range(QUERIES * (CHOICES_OF_NODES if again else 1)):
+    for number in range(QUERIES * (CHOICES_OF_NODES if work == "single-again" else 1)):
         if not again or number % QUERIES == 0:
             observed = rng.sample(leaves, max(1, len(leaves) // 4))
             target = rng.choice([name for name in network.nodes if name not in observed])
@@ -129,10 +129,16 @@ def best_pyagrum(network, work, stream):
     """Its fastest setting, with the least memory of any setting."""
     algorithms = ["LazyPropagation"] + ["VariableElimination"] * work.startswith("single")
     results, failure, cap = [], None, CAP_SECONDS["pyAgrum"]
-    for settings in itertools.product(algorithms, [2, 1], [True, False]):
+    reuses = [True] if work.endswith("again") else [True, False]
+    hopeless = set()
+    for settings in itertools.product(algorithms, [2, 1], reuses):
+        if settings[0] in hopeless:
+            continue
         result = harness.capped(measure, pyagrum_runner, network, work, stream, cap, *settings)
         if isinstance(result, str):
             failure = failure or result
+            # Two threads have had the whole cap, and no setting changes the size of the tables.
+            hopeless |= {settings[0]} if not results else set()
         else:
             results.append(result)
             cap = min(cap, 1.2 * result["seconds"] + 0.1)
