@@ -18,6 +18,8 @@ from bnet.model import mentioned
 # A task below this many operations is left whole.
 _WORTH_SPLITTING = 2e9
 _PLANNING_PER_TABLE = 2e5
+# Most trials are thrown away, so each gets the search that a smaller budget would.
+_SHARE_SEARCHED = 0.1
 
 
 def split_targets(
@@ -29,7 +31,7 @@ def split_targets(
         """A task with its operations, after a search that suits the ceiling."""
         try:
             task = task_for(scenario, names)
-            job = task.job(budget._replace(operations=ceiling))
+            job = task.job(budget._replace(operations=ceiling * _SHARE_SEARCHED))
         except TooLarge:
             return None, math.inf
         fits = job.peak_bytes <= budget.memory

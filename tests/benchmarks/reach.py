@@ -31,7 +31,8 @@ def run():
         if runs[0].code:
             harness.print_row(name, f"failed with {runs[0].code}", *[""] * 5)
             continue
-        runs.append(harness.command("query", *words))
+        if expected is not None:
+            runs.append(harness.command("query", *words, seconds=600))
         found, source = json.loads(runs[0].out)["log10_evidence"], ""
         if expected is None:
             expected, source = harness.capped(by_another_order, *files), " from another order"
@@ -40,4 +41,4 @@ def run():
             (f"failed with {r.code}", "") if r.code else (r.seconds, r.peak_bytes / 2**20)
             for r in runs
         ]
-        harness.print_row(name, f"{found:.10f}", gap, *figures[0], *figures[1])
+        harness.print_row(name, f"{found:.10f}", gap, *figures[0], *[*figures, ("", "")][1])
