@@ -12,9 +12,9 @@ from bnet.analysis.target import Subject, Target, subject
 from bnet.errors import QueryError
 from bnet.formats.bn_writer import event_text
 from bnet.inference import Given, Options, Scenario
+from bnet.inference.clashes import impossible
 from bnet.inference.events import event_findings, split_probability
 from bnet.inference.gradients import log_gradients
-from bnet.inference.task import impossible
 from bnet.model import Array, In, Network, NoisyMax, Not, Table, atoms
 from bnet.model.repeats import range_name, tied_groups
 

@@ -8,7 +8,7 @@ from bnet import progress
 from bnet.analysis.roots import Survey
 from bnet.analysis.target import Target, subject
 from bnet.compiler import evaluate_number
-from bnet.errors import ModelError, QueryError
+from bnet.errors import QueryError
 from bnet.inference import Given, Options
 from bnet.inference.events import attempt_split, log_event_split
 from bnet.inference.findings import listed
@@ -52,9 +52,7 @@ def solve(
 
     def gap(value: float) -> float:
         progress.report("Solving")
-        try:
-            changed = network.with_parameters({parameter: value})
-        except ModelError:
+        if not (changed := network.recipe and network.recipe.vary(network, {parameter: value})):
             return math.nan
         _, event, case = subject(changed, target, given, **options)
         if (logs := attempt_split(case, event)) is None:

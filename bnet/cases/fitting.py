@@ -25,7 +25,7 @@ from bnet.errors import DataError, QueryError
 from bnet.inference import Scenario
 from bnet.inference.batch import BLANK, Batch, Columns, distinct_rows, flat_states
 from bnet.inference.budget import make_budget
-from bnet.inference.task import impossible
+from bnet.inference.clashes import impossible
 from bnet.model import Array, Network, Table
 from bnet.model.repeats import range_name, tied_groups
 

@@ -27,9 +27,9 @@ from bnet.errors import DataError, Note, QueryError, note
 from bnet.files import Output, PathLike, writing_text
 from bnet.inference import Finding, Given, Options, Scenario, log_evidence, scenario
 from bnet.inference.batch import Batch, Columns, distinct_rows
+from bnet.inference.clashes import impossible
 from bnet.inference.findings import listed
 from bnet.inference.questions import discrete_variables
-from bnet.inference.task import impossible
 from bnet.model import Array, Network
 from bnet.model.names import Names, find_nodes
 from bnet.spreadsheet import csv_line, inert

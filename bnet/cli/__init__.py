@@ -41,6 +41,8 @@ COMMANDS = {
     "lsp": "run the language server for editors",
 }
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 _EXAMPLES = """\
 bnet query networks/screening.bn Condition -g Test=positive
 bnet draw networks/screening.bn -g Test=positive -o screening.svg
@@ -88,6 +90,7 @@ def _run(name: str, words: Sequence[str]) -> int:
     with collector.paused():
         command = import_module(f"bnet.cli.commands.{name}")
         gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     summary = COMMANDS[name]
     parser = _parser(f"bnet {name}", f"{summary[0].upper()}{summary[1:]}.", command.EXAMPLES)
     command.configure(parser)

@@ -44,8 +44,8 @@ class Parameters:
                     scope.source.report(fault)
                     scope.faulty.add(name)
 
-    def moved_by(self, name: str) -> set[str]:
-        moved = {name}
+    def moved_by(self, names: Iterable[str]) -> set[str]:
+        moved = set(names)
         for other in self.order:
             if not moved.isdisjoint(self.uses[other]):
                 moved.add(other)

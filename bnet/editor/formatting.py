@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from bnet import collector
 from bnet.compiler import compile_text
 from bnet.diagnostics import Diagnostic, display_width
 from bnet.editor.spacing import spelled, split
@@ -30,6 +31,7 @@ class _Line:
         return not (self.tokens or self.comment)
 
 
+@collector.paused()
 def format_text(text: str, file: str | None = None) -> str:
     """The canonical text. A model with a fault raises `ModelError`."""
     network = compile_text(text, file)

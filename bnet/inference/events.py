@@ -8,12 +8,13 @@ import numpy as np
 
 from bnet.engine import LOG, Array
 from bnet.errors import QueryError
+from bnet.inference.clashes import impossible
 from bnet.inference.findings import Finding
 from bnet.inference.gates import GateBuilder
 from bnet.inference.layout import Request
 from bnet.inference.results import normal_above, shares
 from bnet.inference.scenario import Scenario
-from bnet.inference.task import Task, impossible
+from bnet.inference.task import Task
 from bnet.model import AllOf, AnyOf, Event, In, Measured, Network, Not, Threshold, atoms
 
 

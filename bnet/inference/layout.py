@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bnet import collector
 from bnet.engine import LINEAR, Array, Problem, Scope, Space, quick_plan
 from bnet.inference.scenario import Scenario
 
@@ -66,7 +67,6 @@ class Layout:
                 self.changing.add(factor)
             if variable in marginals and variable not in fixed:
                 self.readings[variable] = scope if variable in passive else (variable,)
-        self.tables = [lowered.tables[members[0]] for members in self.members]
         wanted = [*self.readings.values(), *(extras if request.gaussians else ())]
         self.problem = Problem(
             lowered.sizes,
@@ -82,7 +82,8 @@ class Layout:
 
     def fill(self, scenario: Scenario, space: Space) -> list[Array]:
         """The factors' numbers under the scenario's findings."""
-        tables = list(self.tables)
+        own = scenario.lowered.tables
+        tables = [own[members[0]] for members in self.members]
         if space is not LINEAR:
             converted = {id(table): table for table in tables}
             converted = {key: space.of(table) for key, table in converted.items()}
@@ -103,7 +104,7 @@ class Layout:
             factors |= self._readers[variable]
         for variable in scenario.weights:
             factors |= self._readers[variable]
-        return self._enter(scenario, LINEAR, earlier.slots[: len(self.tables)], factors)
+        return self._enter(scenario, LINEAR, earlier.slots[: len(self.members)], factors)
 
     def _enter(
         self, scenario: Scenario, space: Space, tables: list[Array], factors: set[int]
@@ -146,7 +147,8 @@ def layout_for(
     key = (request, fixed, frozenset(weights), extras, extra_roots)
     layout: Layout | None = lowered.layouts.get(key)
     if layout is None:
-        layout = Layout(scenario, request, fixed, extras, extra_roots)
+        with collector.paused():
+            layout = Layout(scenario, request, fixed, extras, extra_roots)
         if len(lowered.layouts) * (len(lowered.sizes) + 50) > _MOST_VARIABLES_REMEMBERED:
             lowered.layouts.clear()
         lowered.layouts[key] = layout

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bnet import collector
 from bnet.engine import Array, Clusters, Problem, Scope, greedy_order
 from bnet.model import Gaussian, Network, Table
 
@@ -21,6 +22,7 @@ class Lowered:
     variable that it belongs to, and leaves out parents that have only one state.
     """
 
+    @collector.paused()
     def __init__(self, network: Network) -> None:
         nodes = [node for node in network.nodes.values() if node.states]
         self.names = [node.name for node in nodes]
@@ -34,7 +36,7 @@ class Lowered:
         # For each row of a noisy gate: the variable whose table it enters, and the states of the
         # cause in which it acts (None for the leak).
         self.chains: dict[int, list[tuple[int, Any]]] = {}
-        self.layouts: dict[object, Any] = {}
+        self.layouts: dict[object, Any] = network.by_shape.setdefault("layouts", {})
         self.recent: Any = None
 
         gates = []

@@ -5,10 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bnet.diagnostics import listing
 from bnet.engine import LINEAR, LOG, Array, Budget, Job, Solution, Space, prepare
-from bnet.errors import ImpossibleEvidence, TooLarge
-from bnet.inference.findings import Finding
 from bnet.inference.layout import Layout, Recent, Request, layout_for
 from bnet.inference.scenario import Scenario
 
@@ -84,7 +81,9 @@ class Task:
         job.check(scenario.budget)
         solution = job.run(self._earlier)
         if job.space is LINEAR:
-            if self._earlier or (job.plan is self.layout.quick and _can_keep(self.layout, scenario.budget)):
+            if self._earlier or (
+                job.plan is self.layout.quick and _can_keep(self.layout, scenario.budget)
+            ):
                 scenario.lowered.recent = Recent(self.layout, scenario.observed, solution.slots)
             table = solution.total
             total = float(sum(table.ravel().tolist()) if table.size < 50 else table.sum())
@@ -100,6 +99,8 @@ class Task:
     def solve(self, tiny_shares: bool = False) -> Answer:
         answer = self.attempt(tiny_shares)
         if answer is None:
+            from bnet.inference.clashes import impossible
+
             raise impossible(self.scenario)
         return answer
 
@@ -129,42 +130,3 @@ def _is_accurate(solution: Solution, total: float, tiny_shares: bool) -> bool:
     if total > LARGE_TOTAL and not tiny_shares:
         return True
     return all(table.min() > ACCURATE for table in (solution.total, *solution.marginals))
-
-
-def impossible(scenario: Scenario) -> ImpossibleEvidence:
-    """The error for a scenario of probability zero, with a minimal set of findings that clash."""
-    labels = tuple(finding.label for finding in _clash(scenario, [], list(scenario.findings)))
-    forced = listing(action.label for action in scenario.interventions)
-    under = f" after setting {forced}" if forced else ""
-    if len(labels) == 1:
-        error = ImpossibleEvidence(f"the finding {labels[0]} has probability 0{under}")
-    else:
-        error = ImpossibleEvidence(
-            f"these findings cannot all be true{under}: {listing(labels, 20)}",
-            help="without any one of them, the others in this list are possible",
-        )
-    error.findings = labels
-    return error
-
-
-def _clash(scenario: Scenario, assumed: list[Finding], suspects: list[Finding]) -> list[Finding]:
-    """The suspects that are needed for a clash, given that all clash with what is assumed.
-
-    Halving takes a number of eliminations logarithmic in the suspects, for each one named.
-    """
-
-    def clashes(findings: list[Finding]) -> bool:
-        try:
-            return Task(scenario.with_findings(findings), Request()).attempt() is None
-        except TooLarge:
-            return False
-
-    if len(suspects) <= 1:
-        return suspects
-    first, second = suspects[: len(suspects) // 2], suspects[len(suspects) // 2 :]
-    if clashes(assumed + first):
-        return _clash(scenario, assumed, first)
-    second = _clash(scenario, assumed + first, second)
-    if clashes(assumed + second):
-        return second
-    return _clash(scenario, assumed + second, first) + second

@@ -33,6 +33,9 @@ class Recipe(Protocol):
     def build(self, values: Mapping[str, float | str]) -> "Network":
         """The network again, with these parameters changed and earlier changes kept."""
 
+    def vary(self, network: "Network", values: Mapping[str, float | str]) -> "Network | None":
+        """The same as `build`, but quickly; None if the shape would change or there is a fault."""
+
     def tangents(self, parameter: str) -> Mapping[str, Array]:
         """The exact derivative of `distribution.rows`, for each node that the parameter moves."""
 
@@ -47,6 +50,7 @@ class Network:
     parameters: Mapping[str, float]
     expectations: tuple[Expectation, ...]
     recipe: Recipe | None
+    by_shape: dict[object, Any]  # what has been worked out without looking at the numbers
     _derived: dict[object, Any]
 
     def __init__(
@@ -68,6 +72,7 @@ class Network:
             parameters=MappingProxyType(dict(parameters or {})),
             expectations=tuple(expectations),
             recipe=recipe,
+            by_shape={},
             _derived={},
         )
 
@@ -120,7 +125,22 @@ class Network:
             return self
         if self.recipe is None:
             raise QueryError(f"this network has no parameters, so `{listing(values)}` is unknown")
-        return self.recipe.build(values)
+        return self.recipe.vary(self, values) or self.recipe.build(values)
+
+    def with_numbers(
+        self, changed: Iterable[Node], parameters: Mapping[str, float], recipe: Recipe
+    ) -> "Network":
+        """This network with other numbers in some nodes, and so with the same `by_shape`."""
+        twin = object.__new__(Network)
+        twin.__dict__.update(
+            {key: value for key, value in self.__dict__.items() if key != "graph"},
+            nodes=MappingProxyType({**self.nodes, **{node.name: node for node in changed}}),
+            parameters=MappingProxyType({**self.parameters, **parameters}),
+            expectations=(),
+            recipe=recipe,
+            _derived={},
+        )
+        return twin
 
     def with_nodes(self, changed: Iterable[Node]) -> "Network":
         """This network with some nodes replaced or added. It has no parameters or expectations."""

@@ -135,6 +135,25 @@ def test_a_gaussian_mean_is_collected_by_parent():
     assert rows(f"{text}node X ~ normal({mean}, sd: a)") == [[4, 0.75, 3.5, 9]]
 
 
+def test_changing_parameters_in_turn_equals_building_afresh():
+    text = """
+    param p = 0.2
+    param q = p / 2
+    param r = 0.7
+    node A (y, n) ~ q, rest
+    node B (y, n) ~ noisy_or(A = y: r, leak: p)
+    """
+    network, values = bnet.loads(text), {}
+    for change in ({"p": 0.4}, {"r": 0.1}, {"q": 0.9}, {"p": 0.6}):
+        network, values = network.with_parameters(change), values | change
+        p, r = values["p"], values.get("r", 0.7)
+        q = values.get("q", p / 2)
+        assert dict(network.parameters) == {"p": p, "q": q, "r": r}
+        assert bnet.query(network, "B")["B"]["n"] == pytest.approx((1 - p) * (1 - q * r))
+    with pytest.raises(bnet.ModelError, match="<text>:5"):
+        network.with_parameters({"q": 2})
+
+
 def test_derivatives_of_the_rows():
     text = "param p = 0.2\nparam q = p^2\nparam n = 2\nnode X[i in 1..n] (a, b) ~ q * exp(-i), rest"
     recipe = bnet.loads(text).recipe

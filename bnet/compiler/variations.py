@@ -1,0 +1,87 @@
+"""Builds again just the nodes that some parameters move: for new values, and for derivatives."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from decimal import Decimal, localcontext
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bnet.compiler.arithmetic import CONTEXT
+from bnet.compiler.compilation import Compilation
+from bnet.compiler.declarations import Members
+from bnet.compiler.nodes import NodeBuilder
+from bnet.compiler.scope import Scope
+from bnet.errors import QueryError
+from bnet.model import Array
+from bnet.syntax.source import Abandoned
+from bnet.syntax.tree import Expression, Operation, Rows, name_of
+
+# A difference over this share of a value, taken with over 100 digits, is exact as a float.
+_STEP = Decimal("1e-30")
+
+Values = Mapping[str, Decimal]
+
+
+class Variations:
+    """No parameter that is varied here may be structural."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        self.compilation = compilation
+
+    @cached_property
+    def _users(self) -> dict[str, list[Members]]:
+        """By name, the declarations whose rows mention it."""
+        users: dict[str, list[Members]] = {}
+        for members in self.compilation.members:
+            if isinstance(body := members.declaration.body, Rows):
+                for name in set(_names_in(cell for row in body.rows for cell in row.cells)):
+                    users.setdefault(name, []).append(members)
+        return users
+
+    def _scope(self, overrides: Values) -> Scope:
+        scope, parameters = copy(self.compilation.scope), self.compilation.parameters
+        scope.source = copy(scope.source)
+        scope.source.faults, scope.faulty = {}, set()
+        scope.parameters, scope.structural = dict(scope.parameters), set()
+        parameters.evaluate(scope, overrides, parameters.moved_by(overrides))
+        return scope
+
+    def rebuilt(
+        self, overrides: Values, changed: Iterable[str], exact: bool = False
+    ) -> tuple[Values, dict[str, Any]] | None:
+        """The parameters, and the distributions that the changed ones move; None on a fault."""
+        moved = self.compilation.parameters.moved_by(changed)
+        users = {id(m): m for name in sorted(moved) for m in self._users.get(name, ())}
+        with localcontext(CONTEXT):
+            scope = self._scope(overrides)
+            builder = NodeBuilder(scope, self.compilation.shortcut, exact)
+            try:
+                built = {name: own for m in users.values() for name, (_, own) in builder.build(m)}
+            except Abandoned:
+                return None
+        return None if scope.source.faults else (scope.parameters, built)
+
+    def tangents(self, overrides: Values, parameter: str) -> dict[str, Array]:
+        with localcontext(CONTEXT):
+            value = self._scope(overrides).parameters[parameter]
+            step = _STEP * (abs(value) or _STEP)
+            above, below = (
+                self.rebuilt({**overrides, parameter: near}, [parameter], exact=True)
+                for near in (value + step, value - step)
+            )
+            if above is None or below is None:
+                raise QueryError(f"the model has no derivative at {parameter} = {float(value):g}")
+            # The members of a repeat share their rows.
+            pairs = {id(rows): (rows, below[1][name]) for name, rows in above[1].items()}
+            slopes = {key: np.array((a - b) / (2 * step), float) for key, (a, b) in pairs.items()}
+        return {name: slopes[id(rows)] for name, rows in above[1].items()}
+
+
+def _names_in(expressions: Iterable[Expression]) -> Iterator[str]:
+    for expression in expressions:
+        if isinstance(expression, Operation):
+            yield from _names_in(expression.operands)
+        elif (name := name_of(expression)) is not None:
+            yield name
