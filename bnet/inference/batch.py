@@ -26,6 +26,7 @@ BLANK = -1
 _MOST_ROWS = 2048
 # Batches are kept near this size, which the processor's caches hold.
 _COMFORTABLE_BYTES = 24 * 2**20
+_BYTES_A_TABLE = 16 * 2**10  # more in a large network, where each step's overhead needs many rows
 _MOST_PLANS = 64
 
 # By node: each row's state or BLANK, or for a Gaussian node its value or NaN.
@@ -148,7 +149,9 @@ class Batch:
         single = self._plan(factors, extras, wanted, 1).peak_bytes + 8 * sum(
             math.prod(factor.table.shape[: len(factor.scope)]) for factor in factors
         )
-        room = min(_COMFORTABLE_BYTES, self.scenario.budget.memory / 8)
+        room = min(
+            _COMFORTABLE_BYTES + _BYTES_A_TABLE * len(factors), self.scenario.budget.memory / 8
+        )
         return min(_MOST_ROWS, _fitted(len(rows)), _fitted(int(max(1, room // single))))
 
     def _plan(

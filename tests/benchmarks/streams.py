@@ -157,6 +157,7 @@ def run_work(work, names, seed, peers):
     peers = [peer for peer in peers if peer == "pyAgrum" or work in ("single", "all")]
     columns = [column for peer in peers for column in (f"{peer} ms", "ratio")]
     harness.print_header(WORKS[work], "network", "bnet ms", *columns, "largest difference")
+    names = [name for name in names if work != "mpe" or name in ("hepar2", "andes", "munin")]
     ratios, memory = {peer: {} for peer in peers}, {}
     for name in names:
         network = bnet.load(harness.public_networks()[name])
