@@ -92,7 +92,7 @@ class CaseFile:
             return None
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace(separator, ",")
         rows = text.removesuffix("\n").split("\n")
-        if {row.count(",") for row in rows} != {width - 1}:
+        if {row.count(",") for row in rows} != {width - 1} or "," * (width - 1) in rows:
             return None
         first, self.line = self.line + 1, self.line + len(rows)
         return Chunk(
@@ -103,8 +103,9 @@ class CaseFile:
         width, cells = len(self.header), list[str]()
         texts, numbers, surplus = list[str](), [], {}
         for number, row in self._rows(lines, []):
-            # In a file of one column, an empty line is a case with a blank cell.
-            if width > 1 and len(row) <= 1 and not "".join(row).strip():
+            # An empty row is a case with no findings only where a case has nothing else to show.
+            could_be_case = len(self.places) == width and (len(row) > 1 or width == 1)
+            if not (could_be_case or "".join(row).strip()):
                 continue
             if len(row) != width:
                 if "".join(row[width:]).strip():

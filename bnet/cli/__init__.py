@@ -113,7 +113,9 @@ def _run(name: str, words: Sequence[str]) -> int:
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # What goes to a file or a pipe is UTF-8 in any locale, so that no name is mangled.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         if not words or words[0] not in COMMANDS:
             return _without_command(words)

@@ -15,7 +15,7 @@ _TRUTH_WORDS = {True: ("true", "yes"), False: ("false", "no")}
 
 
 def loose(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().casefold()
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _loose_names(network: Network) -> dict[str, list[str]]:

@@ -120,6 +120,7 @@ SAVED_AS = {
     "title": "Test results,\nMarch\n\n" + CLEAN,
     "one-word title": "Test,\n" + CLEAN,
     "empty lines": CLEAN.replace("\n", "\n\n"),
+    "empty rows": CLEAN.replace("\n", "\n,\n"),
     "case and spaces": 'name, TEST \nZoé, Positive\nBo, "negative"\nCy, NA',
     "quoted and short": '"name","Test"\n"Zoé","positive"\nBo,negative\nCy\n',
     "blank marks": CLEAN.replace("Cy,", "Cy,?"),
