@@ -85,13 +85,13 @@ def display_width(text: str) -> int:
     )
 
 
-def nearest(name: str, options: Iterable[str]) -> str | None:
+def nearest(name: str, options: Iterable[str], likeness: float = 0.6) -> str | None:
     """The option that `name` is most likely a misspelling of."""
     from difflib import get_close_matches
     from itertools import islice
 
     folded = {option.casefold(): option for option in islice(options, _MOST_NAMES_COMPARED)}
-    matches = get_close_matches(name.casefold()[:100], folded, n=1)
+    matches = get_close_matches(name.casefold()[:100], folded, n=1, cutoff=likeness)
     return folded[matches[0]] if matches else None
 
 

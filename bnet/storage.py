@@ -14,7 +14,7 @@ from bnet.model import Network
 Params = Mapping[str, float | str] | None
 
 # By extension, a module in `formats` with read(text, file) and perhaps write(network).
-_FORMATS = {
+FORMATS = {
     "bn": "bn",
     "bif": "bif",
     "xml": "xmlbif",
@@ -30,8 +30,8 @@ _FORMATS = {
 
 def _module(format: str, file: str | None, writing: bool = False) -> ModuleType:
     name = format.lower().removeprefix(".")
-    if name in _FORMATS:
-        module = import_module(f"bnet.formats.{_FORMATS[name]}")
+    if name in FORMATS:
+        module = import_module(f"bnet.formats.{FORMATS[name]}")
         if not writing or hasattr(module, "write"):
             return module
     verb = "write" if writing else "read"

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -10,12 +11,14 @@ from typing import NamedTuple, TextIO
 from bnet.cases.cells import Decoder, column_node, match_columns, no_columns
 from bnet.diagnostics import Diagnostic, Span
 from bnet.errors import DataError, note
-from bnet.files import PathLike, extension, reading_text
+from bnet.files import Output, PathLike, extension, reading_text
 from bnet.model import Network
 from bnet.numerals import counted
 from bnet.spreadsheet import csv_line
+from bnet.storage import FORMATS
 
 MOST_TITLE_LINES = 30
+_OTHER_TABLES = ("xlsx", "xls", "ods", "parquet")
 _SEPARATORS = ",;\t|"
 _CHARACTERS_AT_A_TIME = 2**20
 
@@ -27,10 +30,17 @@ class Chunk(NamedTuple):
     surplus: dict[int, list[str]]  # by row, its cells beyond the header's
 
 
+def check_output(output: Output) -> None:
+    """A slip of the shell's completion must not replace a model with rows."""
+    if not callable(output) and (kind := extension(output)[1:]) in (*FORMATS, *_OTHER_TABLES):
+        message = f"cases are written as CSV, not as .{kind}"
+        raise DataError([Diagnostic("format", message, os.fspath(output))])
+
+
 @contextmanager
 def open_cases(path: PathLike, network: Network) -> Iterator["CaseFile"]:
     file = os.fspath(path)
-    if extension(path) in (".xlsx", ".xls", ".ods", ".parquet"):
+    if extension(path)[1:] in _OTHER_TABLES:
         message = f"bnet reads cases from CSV, not from {extension(path)} files"
         raise DataError([Diagnostic("format", message, file, help="save it as CSV")])
     with reading_text(path) as stream:
@@ -65,13 +75,21 @@ class CaseFile:
             chain(lines, following, self.stream), delimiter=self.separator, strict=True
         )
         rows, done = [], 0
-        try:
-            while done < len(lines):
-                rows.append((self.line + done + 1, next(reader)))
-                done = reader.line_num
-        except csv.Error as error:
-            message = f"a quote in this row is misplaced or never closed ({error})"
-            raise DataError([self.fault(self.line + done + 1, message)]) from None
+        while done < len(lines):
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                # Quotes that pair up within the line, as in `"Big" Al`, swallow no other row.
+                if (
+                    reader.line_num > done + 1
+                    or lines[done].count('"') % 2
+                    or "limit" in str(error)
+                ):
+                    message = f"a quote in this row is misplaced or never closed ({error})"
+                    raise DataError([self.fault(self.line + done + 1, message)]) from None
+                row = next(csv.reader(lines[done : done + 1], delimiter=self.separator))
+            rows.append((self.line + done + 1, row))
+            done = reader.line_num
         self.line, self._waiting = self.line + done, list(following)
         return rows
 
@@ -142,5 +160,7 @@ def _find_header(lines: list[str], network: Network) -> tuple[int, str]:
             best = found
     if not best[0]:
         first = next((line.strip() for line in lines if line.strip()), "the file is empty")
-        raise no_columns(network, [first[:80]])
+        if "\0" in first:
+            raise DataError("this looks like UTF-16 without a byte order mark", "save it as UTF-8")
+        raise no_columns(network, re.split(f"[{_SEPARATORS}]", first[:1000]))
     return best[2:]

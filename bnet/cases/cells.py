@@ -18,6 +18,7 @@ from bnet.spreadsheet import plain
 
 UNKNOWN = -2
 _BLANK_WORDS = ("", "na", "?", "*", "n/a", "#n/a", "nan", "<na>", "null")
+_MOST_TITLES_LISTED = 200
 _MOST_REMEMBERED = 10_000
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?%?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -46,20 +47,33 @@ def match_columns(network: Network, titles: Sequence[object]) -> dict[str, int]:
 
 def no_columns(network: Network, titles: Sequence[object]) -> DataError:
     hint = f"the first row names the columns, and the nodes are {listing(network.nodes)}"
-    return DataError(f"no column is named after a node: {listing(map(str, titles), 5)}", hint)
+    texts = _with_hints(titles, list(network.nodes))
+    return DataError(f"no column is named after a node: {listing(texts)}", hint)
 
 
 def note_other_columns(
     network: Network, titles: Sequence[object], places: dict[str, int], fate: str
 ) -> None:
-    used, texts = set(places.values()), list[str]()
-    absent = [name for name in network.nodes if name not in places]
-    for place, title in enumerate(titles):
-        if place not in used:
-            match = nearest(str(title), absent) if len(texts) < 200 else None
-            texts.append(f"`{title}`" + f" (did you mean `{match}`?)" * bool(match))
-    if texts:
-        note(f"these columns name no node, and {fate}: {listing(texts, 200)}")
+    used, absent = set(places.values()), [name for name in network.nodes if name not in places]
+    if others := [title for place, title in enumerate(titles) if place not in used]:
+        texts = listing(_with_hints(others, absent), _MOST_TITLES_LISTED)
+        note(f"these columns name no node, and {fate}: {texts}")
+
+
+def _with_hints(titles: Sequence[object], names: list[str]) -> list[str]:
+    texts = [f"`{title}`" for title in titles]
+    for place, title in enumerate(titles[:_MOST_TITLES_LISTED]):
+        if match := nearest(str(title), names, likeness=0.75):
+            texts[place] += f" (did you mean `{match}`?)"
+    return texts
+
+
+def blank_rows(columns: Columns, count: int) -> Any:
+    """Whether each row has no finding at all."""
+    blank = np.ones(count, bool)
+    for column in columns.values():
+        blank &= np.isnan(column) if column.dtype.kind == "f" else column == BLANK
+    return blank
 
 
 class Decoder(dict[Any, Any]):

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from bnet import progress
+from bnet.cases.case_file import check_output
 from bnet.errors import QueryError, TooLarge
 from bnet.files import Output, writing_text
 from bnet.inference import Given, Options, Scenario, scenario
@@ -60,6 +61,7 @@ def sample_file(
     **options: Unpack[Options],
 ) -> None:
     """Write the same samples as CSV, into a file or into a function that takes text."""
+    check_output(output)
     chunks, done = _chunks(scenario(network, given, **options), count, seed), 0
     cells = {
         states: np.array([csv_line([inert(state)]) for state in states], object)

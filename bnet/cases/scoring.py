@@ -12,9 +12,10 @@ import numpy as np
 
 from bnet import progress
 from bnet.cases import frames
-from bnet.cases.case_file import open_cases
+from bnet.cases.case_file import check_output, open_cases
 from bnet.cases.cells import (
     Decoder,
+    blank_rows,
     decode_columns,
     match_columns,
     note_other_columns,
@@ -44,6 +45,7 @@ class Scored(NamedTuple):
 
     rows: int
     failed: int
+    without_findings: int  # rows that were scored, but on nothing of their own
     problems: list[Diagnostic]  # of the first few rows that failed
     metrics: dict[str, Metrics]  # for each target that has a column
 
@@ -66,6 +68,7 @@ class _Scorer:
         self.tallies = {name: Tally() for name in self.targets if name in self.places}
         states = [f"P({n}={state})" for n in self.targets for state in network.nodes[n].states]
         self.titles = [_unused(title, set(map(str, titles))) for title in (*states, "problem")]
+        self.without_findings = 0
         self._plans: dict[object, Plan] = {}
         self._clashes: dict[tuple[Finding, ...], str] = {}
 
@@ -87,6 +90,7 @@ class _Scorer:
                     reasons[kind] = self._clash(distinct, kind)
                 problems[row] = reasons[kind]
         which[list(problems)] = batch.count
+        self.without_findings += int((blank_rows(seen, count) & (which < batch.count)).sum())
         start = 0
         for name in self.targets:
             start += (size := len(self.case.network.nodes[name].states))
@@ -183,6 +187,7 @@ def score_file(
     **options: Unpack[Options],
 ) -> Scored:
     """Score a CSV file in bounded memory, into a file or into a function that takes text."""
+    check_output(output)
     rows, failed, first_problems = 0, 0, list[Diagnostic]()
     with writing_text(output) as write, open_cases(source, network) as cases:
         scorer = _Scorer(scenario(network, given, **options), targets, cases.header)
@@ -206,4 +211,4 @@ def score_file(
                 for row in sorted(problems)[: _MOST_PROBLEMS_KEPT - len(first_problems)]
             ]
             progress.report("Scoring")
-    return Scored(rows, failed, first_problems, scorer.metrics)
+    return Scored(rows, failed, scorer.without_findings, first_problems, scorer.metrics)

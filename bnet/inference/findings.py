@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bnet.diagnostics import listing
-from bnet.errors import EvidenceError
+from bnet.errors import EvidenceError, note
 from bnet.model import Array, Event, Network, Node, state_number
-from bnet.model.names import find_state, match_name, match_state, unknown_node
+from bnet.model.names import find_state, match_name, match_range, match_state, unknown_node
+from bnet.model.repeats import range_name
 
 
 class Finding(NamedTuple):
@@ -81,15 +82,20 @@ def read_likelihoods(network: Network, likelihood: Given) -> list[Finding]:
 def _statements(network: Network, given: Given) -> Iterator[tuple[str, Any, bool]]:
     """Each name with its value, and whether the value is ruled out."""
     if isinstance(given, str):
-        yield _split(network, given)
+        name, sign, value = given.partition("=")
+        if sign and (members := match_range(network, name.removesuffix("!"))):
+            yield from ((member, value, name.endswith("!")) for member in members)
+        else:
+            yield _split(network, given)
     elif isinstance(given, Finding):
         yield given.node, given, False
     elif hasattr(given, "items"):
         for key, value in given.items():  # type: ignore[union-attr]
-            if (name := match_name(network, str(key))) is None:
+            name = match_name(network, str(key))
+            if not (names := match_range(network, str(key)) if name is None else [name]):
                 raise unknown_node(network, str(key), EvidenceError)
             if value is not None:
-                yield name, value, False
+                yield from ((each, value, False) for each in names)
     elif isinstance(given, Iterable):
         for part in given:
             yield from _statements(network, part)
@@ -186,6 +192,9 @@ def _sequence(name: str, members: list[Node], value: Any) -> list[Any]:
         if not isinstance(count, Integral) or int(count) < 0:
             raise EvidenceError(f"the count of `{name}={state}` is `{count}`, not a whole number")
     total = sum(count for _, count in runs)
+    if isinstance(value, str) and runs == [(value, 1)] and len(members) > 1:
+        whole = range_name([member.name for member in members])
+        note(f"one value for `{name}` goes to {members[0].name} alone; write {whole} for them all")
     if total > len(members):
         raise EvidenceError(
             f"`{name}` has {len(members):,} members, but {total:,} values are given",

@@ -1,5 +1,6 @@
 """Matches what people type to nodes and states: exactly, or else loosely if that is unique."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -11,6 +12,7 @@ from bnet.model.node import Node, state_number
 
 Names: TypeAlias = str | Iterable[str] | None
 
+_RANGE = re.compile(r"(.+)\[(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})\]")
 _TRUTH_WORDS = {True: ("true", "yes"), False: ("false", "no")}
 
 
@@ -33,9 +35,22 @@ def match_name(network: Network, text: str) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
+def match_range(network: Network, text: str) -> list[str] | None:
+    """The members that a text such as `Pump[1..3]` names."""
+    found = _RANGE.fullmatch(text.strip())
+    if not found or (base := match_name(network, found[1])) not in network.repeats:
+        return None
+    indices = range(int(found[2]), int(found[3]) + 1)[: len(network.nodes) + 1]
+    names = [f"{base}[{index}]" for index in indices]
+    return names if names and all(name in network.nodes for name in names) else None
+
+
 def unknown_node(network: Network, text: str, kind: type[BnetError]) -> BnetError:
     if rivals := network.derived(_loose_names).get(loose(text)):
         return kind(f"`{text}` could mean any of {listing(rivals)}", help="write the name exactly")
+    if "=" in text and (name := match_name(network, text.partition("=")[0])):
+        hint = f"write just `{name}` here; findings go after --given"
+        return kind(f"`{text}` is a state, where a node is needed", help=hint)
     if members := network.repeats.get(text.partition("[")[0]):
         return kind(f"there is no node `{text}`", help=f"there are {members[0]} to {members[-1]}")
     match = nearest(text, [*network.repeats, *network.nodes])
@@ -52,9 +67,12 @@ def find_nodes(network: Network, names: Names) -> list[str]:
     found: dict[str, None] = {}
     for text in [names] if isinstance(names, str) or not isinstance(names, Iterable) else names:
         name = match_name(network, str(text))
-        if name is None:
+        if name is not None:
+            found.update(dict.fromkeys([name] if name in network.nodes else network.repeats[name]))
+        elif members := match_range(network, str(text)):
+            found.update(dict.fromkeys(members))
+        else:
             raise unknown_node(network, str(text), QueryError)
-        found.update(dict.fromkeys([name] if name in network.nodes else network.repeats[name]))
     return list(found)
 
 
@@ -84,6 +102,9 @@ def find_state(node: Node, value: object) -> int:
     if place is not None:
         return place
     match = nearest(str(value), node.states)
+    if re.search(",.+=", str(value)):
+        message = f"`{node.name}` has no state `{value}`"
+        raise EvidenceError(message, help="put a space between findings, not a comma")
     hint = f"did you mean `{match}`? " if match else ""
     raise EvidenceError(
         f"`{node.name}` has no state `{value}`",

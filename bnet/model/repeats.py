@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bnet.model.distributions import Table
+from bnet.model.distributions import NoisyMax, Table
 from bnet.model.network import Network
 
 
@@ -19,7 +19,7 @@ def tied_groups(network: Network) -> list[list[str]]:
     base_of = {name: base for base, members in network.repeats.items() for name in members}
     groups: dict[object, list[str]] = {}
     for name, node in network.nodes.items():
-        is_tied = name in base_of and isinstance(node.distribution, Table)
+        is_tied = name in base_of and isinstance(node.distribution, Table | NoisyMax)
         key = (base_of[name], id(node.distribution), node.states) if is_tied else name
         groups.setdefault(key, []).append(name)
     return list(groups.values())

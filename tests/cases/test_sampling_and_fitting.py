@@ -55,7 +55,7 @@ def test_counting_with_a_prior(cli, networks, tmp_path):
     assert fitted["Retest"].distribution.rows[:, 0].tolist() == [3.5 / 4, 0.5, 0.5, 0.5 / 2]
     empty = [list(row["given"].values()) for row in summary["empty_rows"]]
     assert empty == [["present", "negative"], ["absent", "positive"]]
-    assert "2 rows had no data" in cli("fit", *words).out
+    assert "2 table rows had no data" in cli("fit", *words).out
 
 
 def test_members_of_a_repeat_share_their_table(example):

@@ -168,6 +168,18 @@ def test_a_file_that_cannot_be_read_writes_nothing(score, tmp_path, content, mes
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 
+def test_a_stray_pair_of_quotes_spoils_nothing(score):
+    result = score('name,Test\n"Big" Al,positive\nTotal,\n', "--json")
+    assert [row["name"] for row in result.rows] == ["Big Al", "Total"]
+    assert result.json()["without_findings"] == 1
+
+
+def test_rows_never_replace_a_model(cli, networks, tmp_path):
+    (tmp_path / "m.bn").write_text("kept")
+    assert cli("sample", networks / "coin.bn", "-o", tmp_path / "m.bn").code == 1
+    assert (tmp_path / "m.bn").read_text() == "kept"
+
+
 def test_an_accent_far_into_a_file(score):
     result = score(("name,Test\n" + "x,positive\n" * 60_000 + "Zoé,negative\n").encode("cp1252"))
     assert result.rows[-1]["name"] == "Zoé"

@@ -26,6 +26,8 @@ node Toss[1..4] (H, T) ~ 0.75, rest
         ({"given": {"Case": True}}, 0.5),
         ({"given": "Range=(0,5]"}, 0.4),
         ({"given": "Toss[3]=T"}, 0.25),
+        ({"given": "Toss[2..4]=T"}, 1 / 64),
+        ({"given": {"toss[1..2]": "T"}}, 1 / 16),
         ({"given": "Toss=H,H,T"}, 9 / 64),
         ({"given": "Toss=H:1,T:2"}, 3 / 64),
         ({"given": {"Toss": ["H", None, "T"]}}, 3 / 16),
@@ -44,6 +46,8 @@ def test_readings(options, chance):
         ({"given": "Desease=X"}, "did you mean `Disease`"),
         ({"given": "Disease=0"}, "has no state `0`"),
         ({"given": "Disease"}, "is not a finding"),
+        ({"given": "Disease=X,Case=a"}, "a space between findings"),
+        ({"given": "Toss[3..9]=H"}, "no node"),
         ({"given": "Toss=H:5"}, "has 4 members"),
         ({"given": "Toss[9]=H"}, r"Toss\[1\] to Toss\[4\]"),
         ({"likelihood": "Disease=X:1"}, "lacks Y, Z"),
@@ -55,3 +59,8 @@ def test_readings(options, chance):
 def test_refusals(options, message):
     with pytest.raises(bnet.EvidenceError, match=message):
         bnet.evidence(MODEL, **options)
+
+
+def test_one_value_for_a_repeat_says_which_member_it_observes():
+    with pytest.warns(bnet.Note, match=r"Toss\[1\] alone; write Toss\[1..4\]"):
+        assert bnet.evidence(MODEL, "Toss=T") == pytest.approx(math.log10(0.25))

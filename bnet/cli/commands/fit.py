@@ -59,11 +59,11 @@ def _summary(result: Fit) -> Iterator[str]:
     if not result.converged:
         yield "EM was still improving; --max-rounds lets it go on"
     if result.hidden:
-        yield f"without a column: {listing(result.hidden)}"
+        yield f"learnt as hidden nodes, since they have no column: {listing(result.hidden)}"
     if result.kept:
         yield f"kept as written, since they are not tables: {listing(result.kept)}"
     if result.empty_rows:
-        yield f"{counted(len(result.empty_rows), 'row')} had no data:"
+        yield f"{counted(len(result.empty_rows), 'table row')} had no data, and became uniform:"
     for node, given in result.empty_rows[:_MOST_ROWS_LISTED]:
         labels = ", ".join(f"{parent}={state}" for parent, state in given.items())
         yield f"  {node}{' given ' * bool(given)}{labels}"

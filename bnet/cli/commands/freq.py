@@ -33,13 +33,17 @@ def run(arguments: Namespace) -> None:
     elif arguments.csv:
         write_records(Tally._fields, result.counts)
     else:
-        write_lines(*_tree(result), *_readings(result))
+        is_conditioned = any(conditions[key] for key in ("given", "likelihood", "do"))
+        crowd = "cases with these findings" if is_conditioned else "cases"
+        write_lines(*_tree(result, crowd), *_readings(result))
+        if any(tally.probability and not tally.count for tally in result.counts):
+            write_lines("some counts round to 0; a larger --per shows them")
 
 
-def _tree(result: Frequencies) -> Iterator[str]:
+def _tree(result: Frequencies, crowd: str) -> Iterator[str]:
     width = len(f"{result.per:,}")
     for states, count in result.branches.items():
-        what = f"{result.nodes[len(states) - 1].name} = {states[-1]}" if states else "cases"
+        what = f"{result.nodes[len(states) - 1].name} = {states[-1]}" if states else crowd
         yield f"{'    ' * len(states)}{count:>{width},}  {what}"
 
 

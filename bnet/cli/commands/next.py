@@ -58,6 +58,8 @@ def run(arguments: Namespace) -> None:
         write_json({**vars(result), "ranking": [entry._asdict() for entry in result.ranking]})
     elif arguments.csv:
         write_records(Candidate._fields, result.ranking)
+    elif not result.entropy:
+        write_lines(f"{result.target} is certain already")
     else:
         top, columns = result.ranking[: arguments.top], 4 if arguments.cost else 2
         rows = [_row(entry, columns, top[0].bits_per_cost) for entry in top]

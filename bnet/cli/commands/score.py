@@ -43,6 +43,7 @@ def run(arguments: Namespace) -> int:
             {
                 "rows": result.rows,
                 "failed": result.failed,
+                "without_findings": result.without_findings,
                 "metrics": metrics,
                 "diagnostics": faults,
             }
@@ -54,10 +55,12 @@ def run(arguments: Namespace) -> int:
 
 
 def _write_summary(result: Scored) -> None:
-    failed = f"; {result.failed:,} could not be, and the last column says why"
+    failed = f"; {result.failed:,} could not be, and the column `problem` says why"
     write_lines(
         f"{counted(result.rows - result.failed, 'row')} scored{failed * bool(result.failed)}"
     )
+    if result.without_findings:
+        write_lines(f"{result.without_findings:,} of those had no findings, and got the prior")
     rows = [
         [name, f"{count:,}", probability_text(accuracy), significant(loss), significant(brier)]
         for name, (count, accuracy, loss, brier) in result.metrics.items()

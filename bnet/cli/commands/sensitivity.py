@@ -1,5 +1,6 @@
 """bnet sensitivity"""
 
+import re
 from argparse import ArgumentParser, Namespace
 
 from bnet.analysis.sensitivities import Derivative, sensitivity
@@ -40,10 +41,14 @@ def run(arguments: Namespace) -> None:
     elif arguments.csv:
         write_records(Derivative._fields, result.derivatives)
     else:
-        top, rows = result.leading(arguments.top), []
-        for name, value, slope in top:
+        top, rows = result.leading(arguments.top + 1), []
+        for name, value, slope in top[: arguments.top]:
             size = bar(abs(slope / top[0].derivative), BLUE if slope > 0 else AMBER)
             rows.append([name, f"{value:.6g}", significant(slope), size])
         write_lines(styled(f"P({result.target}) = {probability_text(result.probability)}", BOLD))
         write_table(rows or ["no number in the model moves it"], Derivative._fields, right=[1, 2])
+        if len(top) > arguments.top:
+            write_lines("and smaller ones, which --top or --csv lists")
+        if any(re.match(r"P\([^=]*\.\.", entry.parameter) for entry in top[: arguments.top]):
+            write_lines("an entry of a range moves all its members at once")
     write_notes(f"`{name}` has no derivative here: {why}" for name, why in result.refused.items())
