@@ -8,6 +8,7 @@ import numpy as np
 
 from bnet import progress
 from bnet.analysis.records import Records
+from bnet.compiler import evaluate_number
 from bnet.errors import QueryError
 from bnet.inference import Finding, Given, Options, posteriors, scenario
 from bnet.model import Network
@@ -45,7 +46,9 @@ def next_test(
 ) -> NextTests:
     """The unobserved nodes by mutual information with the target, for each unit of cost."""
     case, node = scenario(network, given, **options), find_node(network, target)
-    costs = {n: float(c) for key, c in (cost or {}).items() for n in find_nodes(network, key)}
+    costs = {
+        n: evaluate_number(c) for key, c in (cost or {}).items() for n in find_nodes(network, key)
+    }
     if not all(0 < value < np.inf for value in costs.values()):
         raise QueryError("a cost is a number above 0")
     settled = {f.node for f in (*case.findings, *case.interventions) if f.weights is None}

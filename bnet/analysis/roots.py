@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 _GOLDEN = (3 - math.sqrt(5)) / 2
 _TOUCHING = 1e-11
+_WIDE = 1e-3
 _LEVEL = 1e-12
 _MOST_HALVINGS = 200
 
@@ -22,7 +23,8 @@ class Survey:
             self(point)
         for a, b in pairwise(sorted(self.values)):
             if math.isnan(self(a)) != math.isnan(self(b)):
-                self._boundary(*((b, a) if math.isnan(self(a)) else (a, b)))
+                inside, outside = (b, a) if math.isnan(self(a)) else (a, b)
+                self._edge(inside, outside, lambda point: not math.isnan(self(point)))
         points = self.defined
         for left, middle, right in zip(points, points[1:], points[2:]):
             a, b, c = self(left), self(middle), self(right)
@@ -40,12 +42,13 @@ class Survey:
     def defined(self) -> list[float]:
         return sorted(point for point, value in self.values.items() if not math.isnan(value))
 
-    def _boundary(self, inside: float, outside: float) -> None:
+    def _edge(self, inside: float, outside: float, holds: Callable[[float], bool]) -> float:
         for _ in range(30):
             if abs(outside - inside) <= 1e-9 * max(abs(inside), 1e-3):
-                return
+                break
             middle = (inside + outside) / 2
-            inside, outside = (inside, middle) if math.isnan(self(middle)) else (middle, outside)
+            inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+        return inside
 
     def _turn(self, left: float, best: float, right: float) -> None:
         side = math.copysign(1, self(best))
@@ -60,22 +63,31 @@ class Survey:
 
     @property
     def is_level_at_zero(self) -> bool:
-        return all(abs(self(point)) <= _TOUCHING for point in self.defined)
+        return all(map(self._touches, self.defined))
 
-    def zeros(self) -> list[float]:
-        points = sorted(self.values)
-        found, touching = [], list[float]()
-        for point, after in zip(points, [*points[1:], None]):
-            if abs(self(point)) <= _TOUCHING:
-                touching.append(point)
-            if after is not None and abs(self(after)) <= _TOUCHING:
-                continue
-            if touching:
-                found.append(min(touching, key=lambda x: (abs(self(x)), len(repr(x)))))
-                touching = []
-            elif after is not None and self(point) * self(after) < 0:
-                found += self._crossing(point, after)
-        return found
+    def zeros(self) -> tuple[list[float], list[tuple[float, float]]]:
+        """The lone zeros, and the stretches in which the function cannot be told from zero."""
+        points, lone, stretches = sorted(self.values), list[float](), []
+        neighbours = dict(zip(points, zip([points[0], *points], [*points[1:], points[-1]])))
+        for touches, group in groupby(points, self._touches):
+            run = list(group)
+            if not touches:
+                lone += [
+                    x
+                    for a, b in pairwise(run)
+                    if self(a) * self(b) < 0
+                    for x in self._crossing(a, b)
+                ]
+            elif run[-1] - run[0] < _WIDE * max(1, abs(run[0])):
+                lone.append(min(run, key=lambda x: (abs(self(x)), len(repr(x)))))
+            else:
+                ends = (run[0], neighbours[run[0]][0]), (run[-1], neighbours[run[-1]][1])
+                low, high = (self._edge(*end, self._touches) for end in ends)
+                stretches.append((low, high))
+        return lone, stretches
+
+    def _touches(self, point: float) -> bool:
+        return abs(self(point)) <= _TOUCHING
 
     def _crossing(self, a: float, b: float) -> list[float]:
         """False position, with every third step a halving. A jump across zero is no zero."""

@@ -22,6 +22,7 @@ class Solutions:
     target: str
     parameter: str
     solutions: list[float]
+    stretches: list[tuple[float, float]]  # where it stays at the wanted value, or within rounding
     searched: tuple[float, float]  # the values for which the model and the findings are possible
     reachable: tuple[float, float]  # the least and the greatest probability that was met
 
@@ -69,12 +70,15 @@ def solve(
         raise QueryError("the model is faulty, or the findings impossible, for all of this range")
     if survey.is_level_at_zero:
         raise QueryError(f"P({label}) is {wanted:g} whatever the value of `{parameter}`")
-    solutions = [_tidied(survey, zero) for zero in survey.zeros()]
+    zeros, stretches = survey.zeros()
+    solutions = [_tidied(survey, zero) for zero in zeros]
     least, most = (
         math.exp(min(x, 0)) / (1 + math.exp(-abs(x)))
         for x in (min(odds.values()), max(odds.values()))
     )
-    return Solutions(label, parameter, solutions, (defined[0], defined[-1]), (least, most))
+    return Solutions(
+        label, parameter, solutions, stretches, (defined[0], defined[-1]), (least, most)
+    )
 
 
 def _tidied(survey: Survey, zero: float) -> float:

@@ -75,9 +75,9 @@ def _checked_count(count: int) -> int:
     return count
 
 
-def _values(written: str | Iterable[float | str], whole: bool) -> list[float]:
+def _values(written: str | float | Iterable[float | str], whole: bool) -> list[float]:
     if not isinstance(written, str):
-        return list(map(evaluate_number, written))
+        return list(map(evaluate_number, written if isinstance(written, Iterable) else [written]))
     return [value for part in written.split(",") for value in _range(part, whole)]
 
 

@@ -4,7 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
@@ -54,6 +54,7 @@ def open_cases(path: PathLike, network: Network) -> Iterator["CaseFile"]:
 class CaseFile:
     def __init__(self, stream: TextIO, file: str, network: Network) -> None:
         self.stream, self.file = stream, file
+        self._short: tuple[int, int] | None = None  # the first line with too few cells; the count
         opening = list(islice(stream, MOST_TITLE_LINES + 1))
         opening[:1] = [line.removeprefix("\ufeff") for line in opening[:1]]
         self.line, self.separator = _find_header(opening, network)  # lines that have been read
@@ -93,12 +94,15 @@ class CaseFile:
         self.line, self._waiting = self.line + done, list(following)
         return rows
 
-    def chunks(self) -> Iterator[Chunk]:
-        while lines := self._waiting + self.stream.readlines(_CHARACTERS_AT_A_TIME):
-            self._waiting = []
+    def chunks(self, most_rows: int = 2**20) -> Iterator[Chunk]:
+        while lines := self._waiting or self.stream.readlines(_CHARACTERS_AT_A_TIME):
+            lines, self._waiting = lines[:most_rows], lines[most_rows:]
             chunk = self._plain_chunk(lines) or self._chunk(lines)
             if chunk.lines:
                 yield chunk
+        if self._short:
+            where = f"{counted(self._short[1], 'row')} of {self.file}, from line {self._short[0]}"
+            note(f"cells are missing at the end of {where}; they were read as blank")
 
     def _columns(self, cells: list[str]) -> dict[str, list[str]]:
         return {name: cells[place :: len(self.header)] for name, place in self.places.items()}
@@ -120,11 +124,13 @@ class CaseFile:
     def _chunk(self, lines: list[str]) -> Chunk:
         width, cells = len(self.header), list[str]()
         texts, numbers, surplus = list[str](), [], {}
-        for number, row in self._rows(lines, []):
+        for number, row in self._rows(lines, self._waiting):
             # An empty row is a case with no findings only where a case has nothing else to show.
             could_be_case = len(self.places) == width and (len(row) > 1 or width == 1)
             if not (could_be_case or "".join(row).strip()):
                 continue
+            if 0 < len(row) < width:
+                self._short = (self._short[0], self._short[1] + 1) if self._short else (number, 1)
             if len(row) != width:
                 if "".join(row[width:]).strip():
                     surplus[len(texts)] = row[width:]
@@ -142,22 +148,28 @@ class CaseFile:
         }
 
 
+def _cells(line: str, separator: str) -> list[str]:
+    with suppress(csv.Error):
+        return next(csv.reader([line], delimiter=separator), [])
+    return []
+
+
 def _find_header(lines: list[str], network: Network) -> tuple[int, str]:
     """The line that names nodes, and its separator. A title above it has fewer cells."""
-    best = (0, 0, 0, ",")
+    best, header = (0, 0, 0, ","), list[str | None]()
     for number, line in enumerate(lines):
+        cells = [(name, cell) for name, cell in zip(header, _cells(line, best[3])) if name and cell]
+        decoders = [(Decoder(network.nodes[name]), cell) for name, cell in cells]
+        if decoders and not any(decoder.unknown(decoder[cell]) for decoder, cell in decoders):
+            break  # a case has come, whose states may be spelt like nodes
         readings = []
         for separator in _SEPARATORS:
-            try:
-                cells = next(csv.reader([line], delimiter=separator), [])
-            except csv.Error:
-                continue
-            named = {column_node(network, cell) for cell in cells} - {None}
-            filled = sum(bool(cell.strip()) for cell in cells)
-            readings.append((len(named), filled, number, separator))
-        found = max(readings, key=lambda reading: reading[:2], default=best)
+            titles = _cells(line, separator)
+            named = {column_node(network, title) for title in titles} - {None}
+            readings.append((len(named), sum(bool(t.strip()) for t in titles), number, separator))
+        found = max(readings, key=lambda reading: reading[:2])
         if found[0] >= max(1, best[0]) and found[1] > best[1]:
-            best = found
+            best, header = found, [column_node(network, title) for title in _cells(line, found[3])]
     if not best[0]:
         first = next((line.strip() for line in lines if line.strip()), "the file is empty")
         if "\0" in first:

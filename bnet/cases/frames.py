@@ -1,6 +1,6 @@
 """Dictionaries of columns and the frames of pandas, Polars and Dask, without importing them."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Set, Sized
 from typing import Any
 
 from bnet.errors import DataError
@@ -13,7 +13,9 @@ def library(cases: object) -> str:
 def titles(cases: Any) -> list[Any]:
     if isinstance(cases, Mapping):
         columns = cases.values()
-        if not all(isinstance(c, Sized) and not isinstance(c, str) for c in columns):
+        if not all(
+            isinstance(c, Sized) and not isinstance(c, str | Mapping | Set) for c in columns
+        ):
             raise DataError("each column of the cases is a list, with a cell for each row")
         if len(lengths := set(map(len, columns))) > 1:
             raise DataError(f"the columns have from {min(lengths)} to {max(lengths)} rows")

@@ -20,7 +20,7 @@ MAX_SAMPLES = 10**10
 
 
 def _chunks(case: Scenario, count: int, seed: int | None) -> Iterator[dict[str, Any]]:
-    if not isinstance(count, Integral) or count < 0 or (seed is not None and seed < 0):
+    if not all(isinstance(number, Integral) and number >= 0 for number in (count, seed or 0)):
         raise QueryError("the number of samples and the seed are whole numbers, 0 or more")
     if count > MAX_SAMPLES:
         raise TooLarge(f"at most {MAX_SAMPLES:,} samples are drawn at once")

@@ -35,7 +35,7 @@ from bnet.model import Array, Network
 from bnet.model.names import Names, find_nodes
 from bnet.spreadsheet import csv_line, inert
 
-_ROWS_AT_A_TIME = 2**17
+_CELLS_AT_A_TIME = 2**18  # of results
 _MOST_CLASHES_NAMED = 100
 _MOST_PROBLEMS_KEPT = 10
 
@@ -68,6 +68,7 @@ class _Scorer:
         self.tallies = {name: Tally() for name in self.targets if name in self.places}
         states = [f"P({n}={state})" for n in self.targets for state in network.nodes[n].states]
         self.titles = [_unused(title, set(map(str, titles))) for title in (*states, "problem")]
+        self.most_rows = max(1, _CELLS_AT_A_TIME // len(states))
         self.without_findings = 0
         self._plans: dict[object, Plan] = {}
         self._clashes: dict[tuple[Finding, ...], str] = {}
@@ -129,9 +130,9 @@ def _score_frame(case: Scenario, cases: Any, targets: Names) -> tuple[_Scorer, d
     columns, problems = decode_columns({name: Decoder(nodes[name]) for name in cells}, cells)
     count = len(cases[titles[0]])
     numbers, reasons = np.empty((len(scorer.titles) - 1, count)), [""] * count
-    for start in range(0, count, _ROWS_AT_A_TIME):
-        rows = range(count)[start : start + _ROWS_AT_A_TIME]
-        found = {row - start: why for row, why in problems.items() if row in rows}
+    for start in range(0, count, scorer.most_rows):
+        rows = range(count)[start : start + scorer.most_rows]
+        found = {row - start: problems[row] for row in rows if row in problems} if problems else {}
         part = {name: codes[start : rows.stop] for name, codes in columns.items()}
         results, which = scorer.score(part, len(rows), found)
         numbers[:, start : rows.stop] = results[:, which]
@@ -193,7 +194,7 @@ def score_file(
         scorer = _Scorer(scenario(network, given, **options), targets, cases.header)
         decoders = {name: cases.decoders[name] for name in scorer.places}
         write(csv_line([*cases.header, *scorer.titles]) + "\n")
-        for chunk in cases.chunks():
+        for chunk in cases.chunks(scorer.most_rows):
             columns, problems = decode_columns(decoders, chunk.cells)
             problems |= cases.surplus_problems(chunk)
             results, which = scorer.score(columns, len(chunk.lines), problems)

@@ -32,7 +32,7 @@ class Compilation:
         self.parameters = Parameters(scope, program.parameters)
         # Until the nodes are declared, their names are enough to say what a parameter misuses.
         scope.repeats = {declaration.name.text: () for declaration in program.declarations}
-        self.parameters.evaluate(scope, overrides)
+        self.parameters.evaluate(scope, overrides, self.parameters.order)
 
         declarer = Declarer(scope, {n: p.name for n, p in self.parameters.statements.items()})
         self.members: list[Members] = []

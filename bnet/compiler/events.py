@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from itertools import product
 
-from bnet.compiler.arithmetic import QUANTIFIERS, evaluate
+from bnet.compiler.arithmetic import QUANTIFIERS, Lookup, evaluate
 from bnet.compiler.scope import Scope, is_range
 from bnet.diagnostics import nearest
 from bnet.model import AllOf, AnyOf, Count, Event, In, Measured, Not, Question, Threshold
@@ -24,12 +24,8 @@ _RELATIONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     ">=": operator.ge,
 }
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-# Sides that agree to this many decimals are equal, so that `3 * (1/3) = 1`.
-_SAME = Decimal("1e-350")
-
-
-def _holds(relation: str, left: Decimal, right: Decimal) -> bool:
-    return _RELATIONS[relation](right if abs(left - right) < _SAME else left, right)
+# The states of `0..1 step 1/3` are rounded to 15 digits, and must still equal `1/3`.
+_ROUNDING = Decimal("2e-14")
 
 
 def _joined(kind: type[AllOf] | type[AnyOf], events: list[Event]) -> Event:
@@ -145,7 +141,7 @@ class EventReader:
         return [self._about(name, left, sign, right) for name in subjects]
 
     def _count(self, events: list[Event], sign: str, limit: Expression) -> Event:
-        bound = round(self.scope.structural_number(limit), 50)
+        bound = round(self.scope.structural_number(limit), 12)
         below, above = math.floor(bound), math.ceil(bound)
         least = {">": below + 1, ">=": above, "<": 0, "<=": 0}.get(sign, above)
         most = {"<": above - 1, "<=": below, ">": len(events), ">=": len(events)}.get(sign, below)
@@ -184,18 +180,25 @@ class EventReader:
         above = Threshold(name, math.nextafter(value, -math.inf) if sign in (">=", "<") else value)
         return above if sign in (">", ">=") else Not(above)
 
+    def _holds(self, left: Expression, sign: str, right: Expression, lookup: Lookup) -> bool:
+        a, b = (evaluate(self.source, side, lookup) for side in (left, right))
+        sums = [side for side in (left, right) if side.type == "add"]
+        terms = [
+            evaluate(self.source, term, lookup) for side in sums for term in parts(side, "add")
+        ]
+        is_equal = abs(a - b) <= _ROUNDING * max(map(abs, [a, b, *terms]))
+        return _RELATIONS[sign](b if is_equal else a, b)
+
     def _numerically(
         self, subject: str | None, left: Expression, sign: str, right: Expression
     ) -> Event:
         """A comparison of arithmetic over numeric nodes, as the combinations in which it holds."""
-        scope, source = self.scope, self.source
+        scope = self.scope
         mentions = self.scope.mentions(left) if subject is None else {left: subject}
         mentions |= self.scope.mentions(right)
         if not mentions:
             return (
-                AllOf(())
-                if _holds(sign, *map(scope.structural_number, (left, right)))
-                else AnyOf(())
+                AllOf(()) if self._holds(left, sign, right, scope.structural_lookup) else AnyOf(())
             )
         for reference, name in mentions.items():
             if not scope.states[name]:
@@ -218,7 +221,7 @@ class EventReader:
             chosen, holding = dict(zip(others, states)), set()
             for state in range(len(values[last])):
                 chosen[last] = state
-                if _holds(sign, evaluate(source, left, lookup), evaluate(source, right, lookup)):
+                if self._holds(left, sign, right, lookup):
                     holding.add(state)
             fixed = [In(name, frozenset([state])) for name, state in zip(others, states)]
             terms.append(_joined(AllOf, [*fixed, In(last, frozenset(holding))]))

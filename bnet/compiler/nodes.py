@@ -162,7 +162,9 @@ class NodeBuilder:
             self._discrete(head, name, parents, ())
         places = {parent: place for place, parent in enumerate(parents)} if used else {}
         shape = tuple([id(states[parent]) for parent in parents])
-        key = (id(body), size, shape, len(given), tuple([places[p] for p in used]), index)
+        # Members that share a table are learnt as one, so only those of one declaration do.
+        owner = head.start if name.endswith("]") else None
+        key = (id(body), owner, size, shape, len(given), tuple([places[p] for p in used]), index)
         if key not in self._tables:
             self._tables[key] = self._new_table(head, size, given, parents, body, bool(used))
         table = self._tables[key]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from bnet.compiler.cycles import cycles
@@ -31,25 +32,35 @@ class Parameters:
                 scope.source.report(Fault("cycle", message, self.statements[path[0]].name))
 
     def evaluate(
-        self, scope: Scope, overrides: Mapping[str, Decimal], only: set[str] | None = None
+        self, scope: Scope, overrides: Mapping[str, Decimal], names: Iterable[str]
     ) -> None:
-        for name in self.order:
-            if only is None or name in only:
-                try:
-                    value = overrides.get(name)
-                    if value is None:
-                        value = scope.number(self.statements[name].value)
-                    scope.parameters[name] = value
-                except Abandoned as fault:
-                    scope.source.report(fault)
-                    scope.faulty.add(name)
+        for name in names:
+            try:
+                value = overrides.get(name)
+                if value is None:
+                    value = scope.number(self.statements[name].value)
+                scope.parameters[name] = value
+            except Abandoned as fault:
+                scope.source.report(fault)
+                scope.faulty.add(name)
 
-    def moved_by(self, names: Iterable[str]) -> set[str]:
-        moved = set(names)
-        for other in self.order:
-            if not moved.isdisjoint(self.uses[other]):
-                moved.add(other)
-        return moved
+    @cached_property
+    def _users(self) -> dict[str, tuple[int, list[str]]]:
+        """By parameter, its place in the order and those that use it."""
+        users = {name: (place, list[str]()) for place, name in enumerate(self.order)}
+        for name, used in self.uses.items():
+            for other in used:
+                users[other][1].append(name)
+        return users
+
+    def moved_by(self, names: Iterable[str]) -> list[str]:
+        """These parameters and all that depend on them, in order."""
+        moved = set(waiting := list(names))
+        for name in waiting:
+            fresh = set(self._users[name][1]) - moved
+            moved |= fresh
+            waiting += fresh
+        return sorted(moved, key=lambda name: self._users[name][0])
 
     def behind(self, names: Iterable[str]) -> frozenset[str]:
         """The parameters among these names, and those that they use."""

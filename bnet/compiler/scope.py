@@ -1,6 +1,6 @@
 """What the names in a model stand for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from decimal import Decimal
 
 from bnet.compiler.arithmetic import ONE, evaluate, numeral
@@ -32,16 +32,26 @@ def is_range(reference: Expression) -> bool:
     return isinstance(reference, Operation) and reference.operands[0].type == "range"
 
 
+def _places(states: States) -> dict[object, int | None]:
+    """By a state's text, and by its value unless another state has that too."""
+    places: dict[object, int | None] = {}
+    for place, state in enumerate(states):
+        places[state] = place
+        if (number := state_number(state)) is not None:
+            places[number] = None if number in places else place
+    return places
+
+
 class Scope:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.parameters: dict[str, Decimal] = {}
+        self.parameters: MutableMapping[str, Decimal] = {}
         self.states: dict[str, States] = {}  # by node; a Gaussian node has none
         self.repeats: Mapping[str, Sequence[str]] = {}
         self.faulty: set[str] = set()  # declared with a fault, so their uses are passed over
         self.counter: dict[str, Decimal] = {}  # the index of the member being compiled
         self.structural: set[str] = set()
-        self._places: dict[States, dict[str, int]] = {}
+        self._places: dict[int, dict[object, int | None]] = {}  # by the identity of the states
 
     def constant(self, reference: Expression) -> Decimal | None:
         name = reference.text if isinstance(reference, Token) else ""
@@ -144,13 +154,11 @@ class Scope:
     def match_state(self, node: str, expression: Expression) -> int | None:
         """The position of a state, by its text or, for a number, by its value."""
         states, text = self.states[node], state_text(expression)
-        if states not in self._places:
-            self._places[states] = {state: place for place, state in enumerate(states)}
-        if text is None or text in self._places[states] or name_of(expression) is not None:
-            return self._places[states].get(text) if text is not None else None
-        number = state_number(text)
-        matches = [place for place, state in enumerate(states) if state_number(state) == number]
-        return matches[0] if len(matches) == 1 and number is not None else None
+        if (places := self._places.get(id(states))) is None:
+            places = self._places[id(states)] = _places(states)
+        if text is None or text in places or name_of(expression) is not None:
+            return places.get(text)
+        return places.get(state_number(text))
 
     def state(self, node: str, expression: Expression) -> int:
         if (place := self.match_state(node, expression)) is not None:

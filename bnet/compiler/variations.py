@@ -1,5 +1,6 @@
 """Builds again just the nodes that some parameters move: for new values, and for derivatives."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from decimal import Decimal, localcontext
@@ -20,6 +21,7 @@ from bnet.syntax.tree import Expression, Operation, Rows, name_of
 
 # A difference over this share of a value, taken with over 100 digits, is exact as a float.
 _STEP = Decimal("1e-30")
+_KINK = Decimal("1e-12")  # how much the slopes on either side may differ
 
 Values = Mapping[str, Decimal]
 
@@ -44,7 +46,7 @@ class Variations:
         scope, parameters = copy(self.compilation.scope), self.compilation.parameters
         scope.source = copy(scope.source)
         scope.source.faults, scope.faulty = {}, set()
-        scope.parameters, scope.structural = dict(scope.parameters), set()
+        scope.parameters, scope.structural = ChainMap({}, scope.parameters), set()
         parameters.evaluate(scope, overrides, parameters.moved_by(overrides))
         return scope
 
@@ -53,7 +55,7 @@ class Variations:
     ) -> tuple[Values, dict[str, Any]] | None:
         """The parameters, and the distributions that the changed ones move; None on a fault."""
         moved = self.compilation.parameters.moved_by(changed)
-        users = {id(m): m for name in sorted(moved) for m in self._users.get(name, ())}
+        users = {id(m): m for name in moved for m in self._users.get(name, ())}
         with localcontext(CONTEXT):
             scope = self._scope(overrides)
             builder = NodeBuilder(scope, self.compilation.shortcut, exact)
@@ -67,16 +69,22 @@ class Variations:
         with localcontext(CONTEXT):
             value = self._scope(overrides).parameters[parameter]
             step = _STEP * (abs(value) or _STEP)
-            above, below = (
+            sides = [
                 self.rebuilt({**overrides, parameter: near}, [parameter], exact=True)
-                for near in (value + step, value - step)
-            )
-            if above is None or below is None:
-                raise QueryError(f"the model has no derivative at {parameter} = {float(value):g}")
-            # The members of a repeat share their rows.
-            pairs = {id(rows): (rows, below[1][name]) for name, rows in above[1].items()}
-            slopes = {key: np.array((a - b) / (2 * step), float) for key, (a, b) in pairs.items()}
-        return {name: slopes[id(rows)] for name, rows in above[1].items()}
+                for near in (value - step, value, value + step)
+            ]
+            refusal = QueryError(f"the model is not smooth at {parameter} = {float(value):g}")
+            built = [side[1] for side in sides if side]
+            if len(built) < 3:
+                raise refusal
+            slopes = {}  # the members of a repeat share their rows
+            for name, rows in built[1].items():
+                if id(rows) not in slopes:
+                    below, above = rows - built[0][name], built[2][name] - rows
+                    if np.any(abs(above - below) > _KINK * (abs(above) + abs(below) + step)):
+                        raise refusal
+                    slopes[id(rows)] = np.array((above + below) / (2 * step), float)
+        return {name: slopes[id(rows)] for name, rows in built[1].items()}
 
 
 def _names_in(expressions: Iterable[Expression]) -> Iterator[str]:

@@ -89,7 +89,8 @@ class _Reader:
             raise family.fault("syntax", "has braces inside its table", block.blocks[0])
         family.check_size()
         body = block.pieces[0][0]
-        key = (body, len(family.states), family.parent_states)
+        owner = family.name if family.name.endswith("]") else None  # see `tied_groups`
+        key = (body, len(family.states), family.parent_states, owner)
         if key not in self._tables:
             self._tables[key] = _plain_table(body, family) or _table(block, family)
         return self._tables[key]

@@ -34,7 +34,8 @@ def _strings(attributes: Attributes, key: str) -> list[str]:
 
 
 def _prose(attributes: Attributes, key: str) -> str:
-    return "".join(_strings(attributes, key)).replace("\\n", "\n")
+    text = "".join(_strings(attributes, key))
+    return re.sub(r"\\([\\n])", lambda escape: "\n" if escape[1] == "n" else "\\", text)
 
 
 def read(text: str, file: str | None) -> Network:
@@ -120,13 +121,17 @@ def _node_name(name: str) -> str:
     return f"{name}_" if name.lower() in _RESERVED else identifier(name)
 
 
+def _state_name(name: str) -> str:
+    return one_line(name).replace('"', "'").rstrip("\\") or "_"
+
+
 def _string(text: str) -> str:
-    return one_line(text.replace("\n", "\\n")).replace('"', "'").rstrip("\\")
+    return one_line(text.replace("\\", "\\\\").replace("\n", "\\n")).replace('"', "'")
 
 
 def write(network: Network) -> str:
     keeps = ["Gaussian nodes", "titles", "descriptions"]
-    export = Export(network, "Hugin NET", _node_name, lambda name: _string(name) or "_", keeps)
+    export = Export(network, "Hugin NET", _node_name, _state_name, keeps)
     return export.finish(_lines(network, export))
 
 

@@ -77,7 +77,7 @@ def _noisy_max(element: Element, family: Family) -> NoisyMax:
             raise family.fault("gate", f"has strengths that do not order the states of `{parent}`")
         causes += [In(parent, frozenset([int(state)])) for state in order]
     rows = numbers.reshape(-1, size)
-    acting = np.flatnonzero((rows[:-1] != np.eye(size)[-1]).any(axis=1))
+    acting = np.flatnonzero((rows[:-1] != (np.arange(size) == size - 1)).any(axis=1))
     try:
         return NoisyMax([causes[i] for i in acting], rows[[*acting, -1]], FOREIGN_TOLERANCE)
     except BadRow as bad:

@@ -43,7 +43,8 @@ class Part(NamedTuple):
 
 class _Factor(NamedTuple):
     scope: Scope  # without the row axis
-    table: Array  # with an axis for each of `scope`, then one for each of `looked_up`
+    # An axis for each of `scope`, then for each of `looked_up`. For a column, its states' numbers.
+    table: Any
     looked_up: Scope  # the variables whose states are taken from the rows
 
 
@@ -92,9 +93,7 @@ class Batch:
             if variable in self.looked_up:
                 table = np.concatenate([table, np.full_like(table[..., :1], space.one)], axis=-1)
             elif variable in self.codes:
-                seen = np.eye(sizes[variable], sizes[variable] + 1)
-                seen[:, BLANK] = 1
-                factors.append(_Factor((variable,), space.of(seen), (variable,)))
+                factors.append(_Factor((variable,), np.arange(sizes[variable]), (variable,)))
             looked_up = tuple([v for v in whole if v in self.looked_up])
             table = np.transpose(table, [whole.index(v) for v in scope + looked_up])
             factors.append(_Factor(scope, table.copy(), looked_up))
@@ -177,7 +176,7 @@ class Batch:
         """The answer, and which of its rows may have suffered from underflow."""
         padded, budget = np.resize(rows, size), self.scenario.budget
         codes = {variable: column[padded] for variable, column in self.codes.items()}
-        tables = [_look_up(factor, codes) for factor in factors]
+        tables = [_look_up(factor, codes, space) for factor in factors]
         gaussians, log_scale = self._gaussian_factors(padded), np.zeros(size)
         for _, logs in gaussians:
             log_scale += (largest := logs.reshape(-1, size).max(axis=0))
@@ -195,10 +194,13 @@ def _fitted(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
-def _look_up(factor: _Factor, codes: dict[int, Any]) -> Array:
-    table = factor.table
+def _look_up(factor: _Factor, codes: dict[int, Any], space: Space) -> Array:
+    table: Array = factor.table
     if not factor.looked_up:
         return table
+    if factor.scope == factor.looked_up:
+        seen = codes[factor.scope[0]]
+        return np.where((table[:, None] == seen) | (seen == BLANK), space.one, space.zero)
     open_shape = table.shape[: len(factor.scope)]
     place = flat_states([codes[v] for v in factor.looked_up], table.shape[len(open_shape) :])
     return np.asarray(table.reshape(*open_shape, -1).take(place, axis=-1))

@@ -82,9 +82,9 @@ def read_likelihoods(network: Network, likelihood: Given) -> list[Finding]:
 def _statements(network: Network, given: Given) -> Iterator[tuple[str, Any, bool]]:
     """Each name with its value, and whether the value is ruled out."""
     if isinstance(given, str):
-        name, sign, value = given.partition("=")
-        if sign and (members := match_range(network, name.removesuffix("!"))):
-            yield from ((member, value, name.endswith("!")) for member in members)
+        left, sign, value = given.partition("=")
+        if sign and (members := match_range(network, left.removesuffix("!"))):
+            yield from ((member, value, left.endswith("!")) for member in members)
         else:
             yield _split(network, given)
     elif isinstance(given, Finding):

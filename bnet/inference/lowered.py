@@ -40,10 +40,14 @@ class Lowered:
         self.recent: Any = None
 
         gates = []
+        shaped: dict[object, Array] = {}  # nodes that share a table go on sharing it
         for variable, node in enumerate(nodes):
             if isinstance(node.distribution, Table):
                 scope = (*self.open_scope(node.parents), variable)
-                table = node.distribution.rows.reshape([sizes[v] for v in scope])
+                shape = tuple([sizes[v] for v in scope])
+                if (key := (id(node.distribution), shape)) not in shaped:
+                    shaped[key] = node.distribution.rows.reshape(shape)
+                table = shaped[key]
             else:
                 scope, table = (variable,), np.empty(0)
                 gates.append(node)

@@ -111,6 +111,15 @@ def test_sensitivity_to_named_parameters(example):
     assert found.derivatives[0] == ("pump", 1e-9, approx(6e-9 * (1 - 1e-9), rel=1e-12, abs=0))
 
 
+def test_a_kink_has_no_derivative_and_a_plateau_is_no_point():
+    network = bnet.loads("param p = 0.5\nnode A (y, n) ~ min(p, 0.5), rest")
+    assert list(bnet.sensitivity(network, "A=y").refused) == ["p"]
+    found = bnet.solve(network, "A=y", parameter="p", equals=0.5, between=(0, 2))
+    assert (found.solutions, found.stretches) == ([], [approx((0.5, 2))])
+    network = bnet.loads("param p = 1\nnode A (y, n) ~ 0.9 * logistic(p), rest")
+    assert bnet.solve(network, "A=y", parameter="p", equals=0.9).solutions == []
+
+
 def test_next(public):
     found = bnet.next_test(public("alarm"), "HYPOVOLEMIA", ["BP=LOW", "HRBP=HIGH"])
     bits = {entry.node: entry.bits for entry in found.ranking}

@@ -68,6 +68,14 @@ def test_members_of_a_repeat_share_their_table(example):
     assert "node Toss[1..4] (H, T) given Coin" in bnet.dumps(fitted)
 
 
+@pytest.mark.parametrize("format", ["bn", "bif"])
+def test_members_that_are_declared_apart_are_learnt_apart(format):
+    network = bnet.loads("node T[1] (y, n) ~ uniform\nnode T[2] (y, n) ~ uniform\n")
+    network = bnet.loads(bnet.dumps(network, format), format=format)
+    fitted = bnet.fit(network, {"T[1]": ["y"], "T[2]": ["n"]}, prior=0).network
+    assert [belief["y"] for belief in bnet.query(fitted).values()] == [1, 0]
+
+
 def test_bad_cases_are_refused_with_their_place(cli, networks, tmp_path):
     for row, message in (("lost,okay", "has no state `okay`"), ("lost,ok", "cannot all be true")):
         (tmp_path / "c.csv").write_text(f"Power,Cooling\non,ok\n{row}\n")

@@ -135,6 +135,10 @@ def test_files_as_people_save_them(score, way):
     assert [float(row[ILL]) for row in result.rows] == approx(EXPECTED)
 
 
+def test_short_rows_are_pointed_out(score):
+    assert "the end of 2 rows" in score("id,Test,Retest\n2,negative\n3").err
+
+
 def test_bad_rows_keep_their_place_with_a_reason(score):
     result = score("Test,Retest\npositive,\npostive,\n,\npositive,x,y\n", "--json")
     assert (result.code, result.json()["failed"]) == (1, 2)
@@ -197,10 +201,33 @@ def test_awkward_names_survive_sampling_and_scoring(tmp_path):
 def test_memory_does_not_grow_with_the_file(example, tmp_path, monkeypatch):
     monkeypatch.setattr(case_file, "_CHARACTERS_AT_A_TIME", 2**16)
     peaks, network = [], example("screening")
-    for rows in (10_000, 10_000, 100_000):
+    for rows in (10, 30_000, 150_000):
         (tmp_path / "in.csv").write_text("id,Test\n" + "12345,positive\n" * rows)
         tracemalloc.start()
         bnet.score_file(network, tmp_path / "in.csv", tmp_path / "out.csv", "Condition")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
+
+
+def test_a_case_whose_state_is_spelt_like_a_node_is_no_header(tmp_path):
+    network = bnet.loads("node A (y, n) ~ uniform\nnode Winner (A, B) ~ uniform")
+    (tmp_path / "c.csv").write_text(",Winner\n0,A\n1,A\n")
+    fitted = bnet.fit(network, tmp_path / "c.csv", prior=0).network
+    assert fitted.nodes["Winner"].distribution.rows.tolist() == [[1, 0]]
+
+
+def test_columns_that_are_not_lists_are_refused(example):
+    with pytest.raises(bnet.DataError, match="is a list"):
+        bnet.score(example("screening"), {"Test": {0: "positive"}}, "Condition")
+
+
+def test_many_states_take_little_memory(tmp_path):
+    network = bnet.loads("node X (1..5000) ~ uniform\nnode Y (y, n) ~ X / 5000, rest")
+    (tmp_path / "c.csv").write_text("id,Y\n" + "1,y\n" * 1500)
+    tracemalloc.start()
+    scored = bnet.score(network, {"X": [5, None]}, "Y")
+    bnet.score_file(network, tmp_path / "c.csv", len, "X")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert scored["P(Y=y)"] == approx([0.001, 0.5001]) and peak < 50 * 2**20

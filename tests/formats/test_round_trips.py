@@ -94,6 +94,8 @@ def test_what_each_format_keeps(example):
     )
     assert_same_model(again(example("blood_marker"), "net"), example("blood_marker"))
     assert_same_model(again(example("measurement", a=-2), "net"), example("measurement", a=-2))
+    described = bnet.loads("## C:\\new\\\n## two\nnode A (a) ~ 1")
+    assert again(described, "net").nodes["A"].description == "C:\\new\\\ntwo"
     nested = bnet.loads('node A "The A" in P / Q (a) ~ 1\nnode B in P (a) ~ 1\nnode C (a) ~ 1')
     labels = [(node.title, node.submodel) for node in again(nested, "xdsl").nodes.values()]
     assert labels == [("The A", ("P", "Q")), ("", ("P",)), ("", ())]

@@ -129,6 +129,25 @@ def test_events(event):
     assert bnet.probability(DICE, f"P({event})") == pytest.approx(expected, abs=1e-14)
 
 
+@pytest.mark.parametrize(
+    "event, count",
+    [
+        ("X = 1/3", 1),
+        ("X <= 2/3", 3),
+        ("X > t", 2),
+        ("X - t >= 0", 3),
+        ("3 * t = X", 1),
+        ("X > 1e-30", 3),
+    ],
+)
+def test_comparisons_see_through_rounding(event, count):
+    network = bnet.loads(
+        f"param t = 1/3\nnode X (0..1 step t) ~ uniform\nnode W (y, n) when {event}"
+    )
+    assert bnet.probability(network, f"P({event})") == pytest.approx(count / 4)
+    assert bnet.query(network)["W"]["y"] == pytest.approx(count / 4)
+
+
 def test_a_gaussian_mean_is_collected_by_parent():
     text = "param a = 3\nnode U ~ normal(0, sd: 1)\nnode V ~ normal(mean: 0, sd: 1)\n"
     mean = "1 - (U - 2 * V) / 4 + a * (V + 1) - -U"

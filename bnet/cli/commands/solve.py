@@ -40,8 +40,13 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         write_json(asdict(result))
     elif arguments.csv:
-        write_csv([result.parameter], [[value] for value in result.solutions])
-    elif result.solutions:
+        ranges = [*[(value, value) for value in result.solutions], *result.stretches]
+        write_csv([result.parameter, "up to"], ranges)
+    elif result.solutions or result.stretches:
+        for low, high in result.stretches:
+            write_lines(
+                f"{goal}, to 11 digits, for {result.parameter} from {low:.6g} to {high:.6g}"
+            )
         write_lines(*[f"{goal} at {result.parameter} = {value:.10g}" for value in result.solutions])
     else:
         (low, high), (least, most) = result.searched, map(probability_text, result.reachable)
