@@ -11,6 +11,8 @@ from tests.benchmarks.peers import to_pgmpy, to_pyagrum
 QUERIES = 20
 CHOICES_OF_NODES = 5  # of a repeated target, since its cost depends much on which node it is
 CAP_SECONDS = {"bnet": 120, "pyAgrum": 60, "pgmpy": 10}
+# The `mpe` of pyAgrum 3.3 stops with an error on all but the smallest networks.
+MPE_NETWORKS = ["asia", "cancer", "earthquake", "sachs", "survey", "hepar2", "andes", "munin"]
 WORKS = {
     "single": "Single queries",
     "all": "All marginals",
@@ -157,7 +159,7 @@ def run_work(work, names, seed, peers):
     peers = [peer for peer in peers if peer == "pyAgrum" or work in ("single", "all")]
     columns = [column for peer in peers for column in (f"{peer} ms", "ratio")]
     harness.print_header(WORKS[work], "network", "bnet ms", *columns, "largest difference")
-    names = [name for name in names if work != "mpe" or name in ("hepar2", "andes", "munin")]
+    names = [name for name in names if work != "mpe" or name in MPE_NETWORKS]
     ratios, memory = {peer: {} for peer in peers}, {}
     for name in names:
         network = bnet.load(harness.public_networks()[name])

@@ -16,6 +16,10 @@ function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+function set(element, name, value) {
+  if (element.getAttribute(name) !== String(value)) element.setAttribute(name, value);
+}
+
 export class Box {
   constructor(svg, shape, layout, actions) {
     Object.assign(this, { shape, layout, actions, labels: new Map(shape.labels), rows: [] });
@@ -35,7 +39,9 @@ export class Box {
     remarks.forEach((text, n) => add(this.head, "text", { ...centred, y: head + line * n + 6 }, text));
     this.notes = (members.length > 1 ? [1, 2] : []).map(() =>
       add(this.group, "text", { ...centred, y: (this.top += line) }));
-    this.group.addEventListener("focusin", () => actions.select(this));
+    this.group.addEventListener("focusin", (event) => {
+      if (event.target.matches(":focus-visible")) actions.select(this);
+    });
     this.group.addEventListener("click", () => actions.select(this));
   }
 
@@ -70,11 +76,11 @@ export class Box {
     const { bar } = this.layout.metrics;
     card.rows.forEach(([state, share, text, prior, priorText], number) => {
       const row = (this.rows[number] ??= this.newRow(number));
-      row.group.dataset.state = state;
-      row.group.setAttribute("aria-label", `${card.node} = ${state}: ${text}`);
-      row.group.setAttribute("aria-pressed", card.role === "observed" && share === 1);
-      row.bar.setAttribute("width", bar * share);
-      row.prior.setAttribute("width", bar * prior);
+      set(row.group, "data-state", state);
+      set(row.group, "aria-label", `${card.node} = ${state}: ${text}`);
+      set(row.group, "aria-pressed", card.role === "observed" && share === 1);
+      set(row.bar, "width", (bar * share).toFixed(1));
+      set(row.prior, "width", (bar * prior).toFixed(1));
       write(row.label, this.labels.get(state));
       write(row.value, text);
       write(row.priorText, priorText);

@@ -118,7 +118,8 @@ const actions = {
     if (document.activeElement.matches(".box :focus-visible")) camera.reveal(box.group);
     if (box.shape.members.includes(selected)) return;
     selected = box.node;
-    describe();
+    // A click on a state is describing the node anyway, after the bars, which matter more.
+    if (!busy) describe();
   },
 };
 
