@@ -5,16 +5,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import settings
 
 import bnet
 
 PUBLIC_NETWORKS = """alarm andes asia barley cancer child diabetes earthquake hailfinder hepar2
 insurance link mildew munin munin1 munin2 munin3 munin4 pathfinder pigs sachs survey water
 win95pts"""
-
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

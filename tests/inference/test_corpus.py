@@ -53,9 +53,11 @@ def test_two_orders_agree_on_a_linkage_instance(corpus, monkeypatch):
     assert found[0] == pytest.approx(found[1], abs=1e-10)
 
 
-@pytest.mark.parametrize("targets", [[], None], ids=["evidence", "marginals"])
-def test_slicing_keeps_the_peak_within_the_budget(corpus, targets):
+@pytest.mark.parametrize("marginals", [False, True])
+def test_slicing_keeps_the_peak_within_the_budget(corpus, marginals):
     network, given = instance(corpus, "BN_12")
+    # A query about the findings' parents cannot be split, which would spare it the slices.
+    targets = [p for (name,) in given for p in network.nodes[name].parents] * marginals
     budget = bnet.plan(network, targets, given).peak_bytes / 4
     assert bnet.plan(network, targets, given, max_memory=budget).slices > 1
     tracemalloc.start()
