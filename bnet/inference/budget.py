@@ -9,7 +9,7 @@ from functools import cache
 from bnet.engine import Budget
 from bnet.errors import QueryError
 
-DEFAULT_OPERATIONS = 5e12
+DEFAULT_OPERATIONS = 5e11
 _ASSUMED_MEMORY = 8 * 2**30  # where the system does not tell
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
