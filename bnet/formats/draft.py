@@ -161,6 +161,7 @@ class Draft:
 
     def network(self) -> Network:
         source, nodes, cells = self.source, {}, 0
+        self._refuse_underflow()
         for name, (parents, place, build) in self._definitions.items():
             try:
                 family = self._family(name, parents, place)
@@ -186,6 +187,16 @@ class Draft:
             return Network(ordered, title=self.title, description=self.description)
         except ModelError as error:
             raise ModelError(d._replace(file=source.file) for d in error.diagnostics) from None
+
+    def _refuse_underflow(self) -> None:
+        """Read as 0, a number such as 1e-400 would make possible findings impossible."""
+        text = self.source.text
+        for exponent in re.finditer(r"-(?<=[0-9.][eE]-)[0-9]{3,}(?![\w\"])", text):
+            start = max(0, exponent.start() - 40)
+            number = re.search(r"[0-9.]*[1-9][0-9.]*[eE]-[0-9]+$", text[start : exponent.end()])
+            if number and _is_number(number[0]) and not float(number[0]):
+                place = Place(start + number.start(), exponent.end())
+                self.source.report(Fault("number", f"`{number[0]}` is too small to be held", place))
 
     def _family(self, name: str, parents: Sequence[str], place: Placed) -> Family:
         for member in (name, *parents):

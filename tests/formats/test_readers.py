@@ -57,6 +57,8 @@ def priors(format, old="", new=""):
 
 
 def test_readings():
+    assert priors("xml", "0.25 0.75", "1e-300 1")["R&D"]["y"] == 1e-300
+    assert priors("xml", "0.25 0.75", "0.0e-400 1")["R&D"]["y"] == 0
     assert priors("bif")["B;b"]["y"] == pytest.approx(0.5 / 3 + 0.1 * 2 / 3)
     assert priors("net")["A"] == {"0 - 1": 0.25, "1 - 2": 0.75}
     assert priors("net")["Y"].mean == pytest.approx(2 * (0.25 - 7.5) - 1)
@@ -73,6 +75,8 @@ def test_readings():
         ("bif", "0.1, 0.9", "0.1, 0.89", r"the row \(a two\) of `B;b` adds up to 0.99"),
         ("bif", "0.1, 0.9", "-0.25, 1.25", "not a probability"),
         ("bif", "0.1, 0.9", "nan, 0.9", "not a probability"),
+        ("bif", "0.1, 0.9", "1e-400, 1", "too small to be held"),
+        ("uai", "1 0 0 1", "1 2.5E-999 0 1", "too small to be held"),
         ("bif", "0.1, 0.9", "1", "1 number in the row"),
         ("bif", "default 0.5 0.5;", "", r"lacks the row \(a one\)"),
         ("bif", "default", "(a two)", "twice"),
