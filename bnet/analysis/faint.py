@@ -36,7 +36,7 @@ def bearing(case: Scenario, asked: Iterable[str]) -> set[str]:
     structure, variables = case.structure, case.structure.variables
     first = [variables[name] for name in asked]
     events = [mentioned(finding.event) for finding in case.findings if isinstance(finding, Holds)]
-    relevant = case.relevant(first)
+    relevant = case.relevant([first])
     scopes: list[Sequence[int]] = [(own, *structure.parents[own]) for own in relevant]
     scopes += [[variables[name] for name in names] for names in events]
     holders: dict[int, list[int]] = {}

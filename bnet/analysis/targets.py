@@ -12,7 +12,7 @@ from bnet.findings.kinds import Finding, Holds, Observed, Reading, Weighted, eve
 from bnet.findings.parsing import Given, listed, looks_like_event, plain_findings, read_findings
 from bnet.inference import Scenario, scenario
 from bnet.inference.conditioning import for_findings
-from bnet.inference.marginals import open_valued
+from bnet.inference.structure import open_valued
 from bnet.model import (
     AllOf,
     Event,
@@ -63,7 +63,7 @@ def open_decisions(network: Network, given: Given, options: Options, targets: Na
 
 def knowing(network: Network, given: Given) -> tuple[Network, Given]:
     """With the helpers of the findings, which may say where a value lies in its interval."""
-    if given is None or not (isinstance(network, Network) and network.derived(open_valued)):
+    if given is None or not (isinstance(network, Network) and open_valued(network)):
         return network, given
     given = listed(given)
     return for_findings(network, read_findings(network, given)), given

@@ -64,7 +64,7 @@ class RowInference:
     def __init__(self, network: Network, given: Given = None, **options: Unpack[Options]) -> None:
         self.conditions = read_conditions(network, given, **options)
         self.network = network = for_findings(network, self.conditions.findings)
-        findings, interventions, _ = self.conditions
+        findings, interventions = self.conditions.findings, self.conditions.interventions
         every = (*findings, *interventions)
         self.settled = {each.node for each in every if isinstance(each, Observed | Reading)}
         # With decisions, each row has a strategy of its own, and so its own network.
@@ -147,7 +147,8 @@ class RowInference:
     ) -> tuple[Choice, Scenario | None]:
         from bnet.decisions import decide  # it would slow the start of every other model
 
-        findings, interventions, budget = self.conditions
+        findings, interventions = self.conditions.findings, self.conditions.interventions
+        budget = self.conditions.budget
         given, choice = [*findings, *row], Choice()
         options = Options(
             do=interventions, max_memory=budget.memory, max_operations=budget.operations

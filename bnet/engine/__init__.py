@@ -14,8 +14,8 @@ from bnet import native
 
 native.prefer_compiled(__name__, __path__)
 
-from bnet.engine.executor import Job, Solution, eliminate, tables_of  # noqa: E402
-from bnet.engine.kernel import Factor  # noqa: E402
+from bnet.engine.executor import Job, eliminate, tables_of  # noqa: E402
+from bnet.engine.kernel import Factor, Solution  # noqa: E402
 from bnet.engine.ordering import Ordering  # noqa: E402
 from bnet.engine.plan import Plan  # noqa: E402
 from bnet.engine.planner import forward_pass, quick_plan  # noqa: E402

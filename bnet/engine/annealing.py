@@ -1,17 +1,13 @@
 """Improves a plan's forward pass by simulated annealing on the rotations of its tree."""
 
 import math
-from array import array
 
 import cython
 
+from bnet.engine.memory import Memory
 from bnet.engine.plan import NOTHING, Plan
 from bnet.engine.problem import Scope, cells
-
-if cython.compiled:
-    from cython.cimports.bnet.native.types import Floats, Int, Ints, check_signals
-else:
-    from bnet.native.types import Floats, Int, Ints, check_signals
+from bnet.native.types import Floats, Int, Ints, check_signals
 
 # A rotation that makes its two steps r times as dear is taken with the chance r ** (-1 / heat).
 # A short run has no time to cool down again, so the first heat grows with the number of sweeps.
@@ -39,6 +35,7 @@ class Annealer:
     """
 
     _plan: Plan
+    _memory: Memory
     _tables: Int
     _summed: list[int]
     _nodes: Int
@@ -61,14 +58,14 @@ class Annealer:
         self._plan, self._tables, self._summed = plan, len(plan.problem.scopes), []
         self._nodes, self._stamp, self._random = 2 * self._tables - 1, 0, 12345 + 7919 * seed
         self._width = max(map(len, plan.scopes)) + _SPARE_AXES
-        blank = bytes(8 * (self._nodes + 1))
-        self._left = array("q", blank)
-        self._right = array("q", blank)
-        self._ranks = array("q", blank)
-        self._cells, self._work = array("d", blank), array("d", blank)
-        self._variables = array("q", blank) * self._width
-        self._sizes = array("d", sizes)
-        self._marks = array("q", bytes(8 * len(self._sizes)))
+        self._memory = memory = Memory()
+        count: Int = self._nodes + 1
+        self._left, self._right = memory.ints(count), memory.ints(count)
+        self._cells, self._work = memory.floats(count), memory.floats(count)
+        self._ranks, self._variables = memory.ints(count), memory.ints(count * self._width)
+        self._sizes, self._marks = memory.floats(len(sizes)), memory.ints(len(sizes))
+        for node in range(len(sizes)):
+            self._sizes[node] = sizes[node]
         node_of: list[int] = list(range(self._tables))
         scopes: list[Scope] = list(plan.problem.scopes)
         for (left, right), scope in zip(

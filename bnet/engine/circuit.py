@@ -14,14 +14,11 @@ import cython
 import numpy as np
 
 from bnet.engine.arrays import application
+from bnet.engine.memory import Memory
 from bnet.engine.plan import Plan
 from bnet.engine.problem import Array, cells
 from bnet.engine.semirings import Semiring
-
-if cython.compiled:
-    from cython.cimports.bnet.native.types import Floats, Int, Ints, check_signals
-else:
-    from bnet.native.types import Floats, Int, Ints, check_signals
+from bnet.native.types import Floats, Int, Ints, blank, check_signals, floats_in, ints_in
 
 _ZERO = cython.declare(Int, 0)
 _ONE = cython.declare(Int, 1)
@@ -47,6 +44,9 @@ class Circuit:
     # The logarithm of the least product that it forms, if no indicator lies between 0 and 1.
     floor: float = cython.declare(cython.double, visibility="readonly")
     _sizes: list[int]
+    _first: Int  # the place of the first sum
+    _sum_count: Int
+    _output_count: Int
     _inputs: Floats
     _bounds: Ints
     _products: Ints
@@ -117,21 +117,24 @@ class Circuit:
             inputs.append(table)
             slots.append(np.arange(size, size + table.size).reshape(table.shape))
             size += table.size
-        self._inputs = self.inputs = np.concatenate(inputs, axis=None)
+        self.inputs, self._first = np.concatenate(inputs, axis=None, dtype=np.float64), size
+        self._inputs = floats_in(self.inputs, 0, size)
         return slots
 
     @cython.cfunc
     def _add_sums(self, out: Any, left: Any, right: Any, result: Any) -> cython.void:
         """Give each cell of the result the place of its sum. Those of one cell come in a row."""
         term: Int
-        cell: Ints = out.astype(np.int64)
-        first: Ints = left.astype(np.int64)
-        second: Ints = right.astype(np.int64)
-        places: Ints = result
+        count: Int = len(out)
+        terms = np.concatenate([out, left, right], dtype=np.int64)
+        cell: Ints = ints_in(terms, 0, count)
+        first: Ints = ints_in(terms, count, 2 * count)
+        second: Ints = ints_in(terms, 2 * count, 3 * count)
+        places: Ints = ints_in(result, 0, len(result))
         products: list[int] = []
-        for term in range(len(cell)):
+        for term in range(count):
             products.append(_product(first[term], second[term]))
-            if term + 1 == len(cell) or cell[term + 1] != cell[term]:
+            if term + 1 == count or cell[term + 1] != cell[term]:
                 places[cell[term]] = self._sum(products)
                 products = []
 
@@ -144,7 +147,7 @@ class Circuit:
                 other: Int = product & _LOW if product >> 32 else _ZERO
                 return other
         products.sort()
-        place: Int = self._places.setdefault(tuple(products), len(self._inputs) + len(self._places))
+        place: Int = self._places.setdefault(tuple(products), self._first + len(self._places))
         return place
 
     @cython.cfunc
@@ -153,7 +156,7 @@ class Circuit:
         place: Int
         product: Int
         adjoint: Int
-        first: Int = len(self._inputs)
+        first: Int = self._first
         sums: list[tuple[int, ...]] = list(self._places)
         owed: list[Any] = [None] * (first + len(sums))  # the products of each adjoint
         for place in indicators:
@@ -180,34 +183,38 @@ class Circuit:
         """Lay out the sums that the outputs rest on, and forget the rest."""
         place: Int
         product: Int
-        first: Int = len(self._inputs)
+        first: Int = self._first
         sums: list[tuple[int, ...]] = list(self._places)
         used = np.zeros(first + len(sums), np.int64)
         used[:first] = used[outputs] = 1
-        is_used: Ints = used
+        is_used: Ints = ints_in(used, 0, len(used))
         for place in range(first + len(sums) - 1, first - 1, -1):
             if is_used[place]:
                 for product in sums[place - first]:
                     is_used[product >> 32] = is_used[product & _LOW] = 1
         kept = [sums[place - first] for place in range(first, len(used)) if is_used[place]]
         old, new = np.array([each for own in kept for each in own], np.int64), used.cumsum() - 1
-        self._products = self.products = new[old >> 32] << 32 | new[old & _LOW]
-        self._bounds = self.bounds = np.array([0, *accumulate(map(len, kept))], np.int64)
-        self._outputs = self.outputs = new[outputs]
+        self.products = new[old >> 32] << 32 | new[old & _LOW]
+        self.bounds = np.array([0, *accumulate(map(len, kept))], np.int64)
+        self.outputs, self._sum_count, self._output_count = new[outputs], len(kept), len(outputs)
+        self._products = ints_in(self.products, 0, len(self.products))
+        self._bounds = ints_in(self.bounds, 0, len(self.bounds))
+        self._outputs = ints_in(self.outputs, 0, len(self.outputs))
         self._places = {}
 
     @cython.cfunc
     def _find_floor(self, logs: Any) -> cython.void:
         number: Int
         term: Int
-        floors: Floats = np.concatenate([logs, np.zeros(len(self._bounds) - 1)])
+        logs = np.concatenate([logs, np.zeros(self._sum_count)])
+        floors: Floats = floats_in(logs, 0, self._first + self._sum_count)
         self.floor = 0
-        for number in range(len(self._bounds) - 1):
+        for number in range(self._sum_count):
             least: float = math.inf
             for term in range(self._bounds[number], self._bounds[number + 1]):
                 product: Int = self._products[term]
                 least = min(least, floors[product >> 32] + floors[product & _LOW])
-            floors[len(self._inputs) + number] = least
+            floors[self._first + number] = least
             self.floor = min(self.floor, least)
 
     def run(
@@ -227,8 +234,10 @@ class Circuit:
         state: Int
         column: Int
         lanes: Int = 1 if rows == 1 else 8
-        values: Floats = np.empty((len(self._inputs) + len(self._bounds)) * lanes)
-        for place in range(len(self._inputs)):
+        size: Int = (self._first + self._sum_count) * lanes
+        buffer = blank(size)
+        values: Floats = floats_in(buffer, 0, size)
+        for place in range(self._first):
             for lane in range(lanes):
                 values[place * lanes + lane] = self._inputs[place]
         for variable, state in states.items():
@@ -240,19 +249,26 @@ class Circuit:
                 place = (self.indicators[variable] + state) * lanes
                 for lane in range(lanes):
                     values[place + lane] *= own[state]
-        result = np.empty(len(self._outputs) * rows)
-        out: Floats = result
+        result = np.empty(self._output_count * rows)
+        out: Floats = floats_in(result, 0, self._output_count * rows)
         if columns is None:
             self._evaluate(values, out, 0, 1)
             return result
-        codes: Ints = np.array(list(columns.values()), np.int64).reshape(len(columns) * rows)
-        firsts: Ints = np.array([self.indicators[variable] for variable in columns], np.int64)
-        sizes: Ints = np.array([self._sizes[variable] for variable in columns], np.int64)
-        common: Floats = np.asarray(values)[: len(self._inputs) * lanes : lanes].copy()
+        count: Int = len(columns)
+        table = np.array(list(columns.values()), np.int64).reshape(count * rows)
+        codes: Ints = ints_in(table, 0, count * rows)
+        memory = Memory()
+        firsts: Ints = memory.ints(count)
+        sizes: Ints = memory.ints(count)
+        common: Floats = memory.floats(self._first)
+        for column, variable in enumerate(columns):
+            firsts[column], sizes[column] = self.indicators[variable], self._sizes[variable]
+        for place in range(self._first):
+            common[place] = values[place * lanes]
         with cython.nogil:
             row = 0
             while row < rows:
-                for column in range(len(firsts)):
+                for column in range(count):
                     for lane in range(min(lanes, rows - row)):
                         state = codes[column * rows + row + lane]
                         for place in range(firsts[column], firsts[column] + sizes[column]):
@@ -274,7 +290,7 @@ class Circuit:
             self._add_up(values, 1)
         else:
             self._add_up(values, 8)
-        for number in range(len(self._outputs)):
+        for number in range(self._output_count):
             for lane in range(min(lanes, rows - row)):
                 out[number * rows + row + lane] = values[self._outputs[number] * lanes + lane]
 
@@ -287,8 +303,8 @@ class Circuit:
         term: Int
         lane: Int
         sums = cython.declare(cython.double[8])
-        first: Int = len(self._inputs)
-        for number in range(len(self._bounds) - 1):
+        first: Int = self._first
+        for number in range(self._sum_count):
             for lane in range(lanes):
                 sums[lane] = 0
             for term in range(self._bounds[number], self._bounds[number + 1]):

@@ -9,12 +9,13 @@ import numpy as np
 
 from bnet import progress
 from bnet.engine.arrays import added
-from bnet.engine.kernel import Factor, Kernel
+from bnet.engine.kernel import Factor, Kernel, Solution
 from bnet.engine.plan import Plan
 from bnet.engine.planner import PLAN_OVERHEAD, SLOT_OVERHEAD, forward_pass, quick_plan
 from bnet.engine.problem import CELL_BYTES, HOPELESS, Array, Budget, Problem, Scope, cells
 from bnet.engine.semirings import EXACT, LINEAR, Semiring
 from bnet.errors import TooLarge
+from bnet.native.types import Int
 from bnet.numerals import bytes_text
 
 if TYPE_CHECKING:
@@ -23,36 +24,10 @@ if TYPE_CHECKING:
     from bnet.engine.traceback import Choices, Chooser
 
 # No plan takes more: a cell of a result and a copy of each operand's, and what a step itself holds.
-_BYTES_AN_OPERATION, _BYTES_A_STEP = 4 * CELL_BYTES, 1000
-_WORTH_RECYCLING, _LARGEST_RECYCLED = 2**17, 31 * 2**20
-
-
-@cython.final
-@cython.cclass
-class Solution:
-    """The tables of `problem.wanted` end to end, and then those again for each direction.
-
-    They are unnormalised, in the run's semiring, and count 2^exponent times.
-    """
-
-    values: Array = cython.declare(object, visibility="readonly")
-    starts: list[int] = cython.declare(list, visibility="readonly")
-    exponent: int = cython.declare(object, visibility="readonly")
-    slots: Sequence[Any]  # what a trace needs
-
-    def __init__(
-        self, values: Array, starts: list[int], exponent: int = 0, slots: Sequence[Any] = ()
-    ) -> None:
-        self.values, self.starts, self.exponent, self.slots = values, starts, exponent, slots
-
-    def table(self, number: int) -> Array:
-        """One of them, flat."""
-        return self.values[self.starts[number] : self.starts[number + 1]]
-
-    def total(self) -> float:
-        """The sum of the first, on plain numbers."""
-        count = self.starts[1]
-        return sum(self.values[:count].tolist()) if count < 100 else self.table(0).sum()
+_BYTES_AN_OPERATION = cython.declare(cython.double, 4 * CELL_BYTES)
+_BYTES_A_STEP = cython.declare(cython.double, 1000)
+_WORTH_RECYCLING = cython.declare(cython.double, 2**17)
+_LARGEST_RECYCLED = cython.declare(Int, 31 * 2**20)
 
 
 @cython.final
@@ -63,9 +38,9 @@ class Job:
     Each of `directions` gives the derivatives of some tables, by their numbers.
     """
 
-    problem: Problem = cython.declare(object, visibility="readonly")  # as it was asked
+    problem: Problem = cython.declare(Problem, visibility="readonly")  # as it was asked
     semiring: Semiring = cython.declare(object, visibility="readonly")
-    plan: Plan = cython.declare(object, visibility="readonly")
+    plan: Plan = cython.declare(Plan, visibility="readonly")
     simplified: "Simplified | None" = cython.declare(object, visibility="readonly")
     _factors: list[Factor]
     _states: dict[int, int]
@@ -88,10 +63,11 @@ class Job:
         self.problem, self.semiring = problem, semiring
         self._factors, self._states, self._directions = factors, states, directions
         self._slicing = self._within = self.simplified = None
-        self._may_recycle = budget.memory > 8 * _LARGEST_RECYCLED
+        memory: float = budget.memory
+        self._may_recycle = memory > 8 * _LARGEST_RECYCLED
         if quick is not None:
             self.plan = quick
-            if quick.operations <= budget.operations and self._fits(budget.memory):
+            if quick.operations <= budget.operations and self._fits(memory):
                 self._within = budget
                 return
         self._search(budget._replace(memory=budget.memory / semiring.overhead))
@@ -99,8 +75,9 @@ class Job:
     @cython.cfunc
     def _fits(self, memory: float) -> cython.bint:
         plan = self.plan
-        most: float = _BYTES_AN_OPERATION * plan.operations + _BYTES_A_STEP * len(plan.scopes)
-        return most * self.semiring.overhead * 3 <= memory or self.peak_bytes <= memory
+        most: float = _BYTES_AN_OPERATION * plan.operations + _BYTES_A_STEP * plan.slots
+        overhead: float = self.semiring.overhead
+        return most * overhead * 3 <= memory or self.peak_bytes <= memory
 
     def _search(self, budget: Budget) -> None:
         from bnet.engine.simplify import simplify
@@ -150,19 +127,24 @@ class Job:
 
     @property
     def operations(self) -> float:
-        operations: float = (self._slicing or self.plan).operations
-        return operations
+        return self._operations()
 
+    @cython.cfunc
+    def _operations(self) -> float:
+        return self.plan.operations if self._slicing is None else float(self._slicing.operations)
+
+    @cython.ccall
     def cost(self) -> float:
         """Of planning and running it, in operations."""
-        overhead: float = PLAN_OVERHEAD + SLOT_OVERHEAD * len(self.plan.scopes)
-        return self.operations + overhead
+        overhead: float = PLAN_OVERHEAD + SLOT_OVERHEAD * self.plan.slots
+        return self._operations() + overhead
 
     @property
     def peak_bytes(self) -> int:
         return self.usage.peak_bytes * self.semiring.overhead
 
-    def check(self, budget: Budget) -> None:
+    @cython.ccall
+    def check(self, budget: Budget) -> cython.void:
         """Refuse a plan that is over budget."""
         if budget is self._within:
             return
@@ -181,11 +163,18 @@ class Job:
                 help="raise --max-memory",
             )
 
+    @cython.ccall
     def run(self) -> Solution:
         """On plain numbers it raises `FloatingPointError` if it needs logarithms."""
+        solution: Solution
+        own: Any
         plan, problem = self.plan, self.plan.problem
-        slots: list[Any] = self._factors + [None] * (len(plan.scopes) - len(self._factors))
-        tangents = [[own.get(slot) for slot in range(len(slots))] for own in self._directions]
+        slots: list[Any] = self._factors + [None] * (plan.slots - len(self._factors))
+        tangents: list[list[Any]] = []
+        for own in self._directions:
+            tangents.append(tangent := [None] * plan.slots)
+            for table, factor in own.items():
+                tangent[table] = factor
         if plan.operations > _WORTH_RECYCLING and self._may_recycle:
             # Fresh pages take longer to get than to fill. Once glibc has seen an array of some size
             # freed, it keeps such memory for the next. This one is never touched, so it is free.
@@ -194,11 +183,12 @@ class Job:
             solution = self._run_slices(self._slicing, [slots, *tangents])
         else:
             kernel = Kernel(problem.sizes, self.semiring, self._states)
-            kernel.run(plan, None, slots, plan.code(), tangents)
+            kernel.run(plan, None, slots, plan.uses(), tangents)
             results = [own[slot] for own in (slots, *tangents) for slot in plan.results]
-            wanted = problem.wanted * (1 + len(tangents))
-            values, starts, exponent = kernel.packed(results, wanted, bool(tangents))
-            solution = Solution(values, starts, exponent, slots if plan.folds else ())
+            wanted = problem.wanted() * (1 + len(tangents))
+            solution = kernel.packed(results, wanted, bool(tangents))
+            if plan.folds:
+                solution.slots = slots
         return self._restored(solution, self.simplified) if self.simplified else solution
 
     def _run_slices(self, slicing: "Slicing", columns: list[list[Any]]) -> Solution:
@@ -206,7 +196,7 @@ class Job:
         from bnet.engine.parallel import in_parallel
 
         plan, problem, semiring = self.plan, self.plan.problem, self.semiring
-        varies, probe, uses = slicing.varies, slicing.probe(), plan.code()
+        varies, probe, uses = slicing.varies, slicing.probe(), plan.uses()
         common = [slot for slot in slicing.operands if not varies[slot]]
         whole = Kernel(problem.sizes, semiring, self._states)
         whole.run(plan, common, columns[0], uses, columns[1:])
@@ -217,7 +207,7 @@ class Job:
             for slot in range(slicing.tables)
             if varies[slot] and column[slot] is not None
         ]
-        wanted, results = problem.wanted * len(columns), plan.results * len(columns)
+        wanted, results = problem.wanted() * len(columns), plan.results * len(columns)
         starts = [0, *accumulate([cells(problem.sizes, scope) for scope in wanted])]
 
         def run_slice(states: tuple[int, ...]) -> tuple[Array, int] | None:
@@ -232,7 +222,7 @@ class Job:
                     return None
             kernel.run(plan, rest, slots, left, tangents)
             factors = [own[slot] for own in (slots, *tangents) for slot in plan.results]
-            found = Solution(*kernel.packed(factors, wanted, bool(tangents)))
+            found = kernel.packed(factors, wanted, bool(tangents))
             values = semiring.full(starts[-1], semiring.zero)
             for number, (slot, scope) in enumerate(zip(results, wanted)):
                 # A result that no sliced variable reaches is whole in every slice, so one gives it.
@@ -255,7 +245,7 @@ class Job:
     def _restored(self, solution: Solution, simplified: "Simplified") -> Solution:
         """The results with the states that simplifying has ruled out."""
         tables, sizes, states = [], simplified.problem.sizes, simplified.states
-        for number, scope in enumerate(self.problem.wanted * (1 + len(self._directions))):
+        for number, scope in enumerate(self.problem.wanted() * (1 + len(self._directions))):
             table = solution.table(number)
             if not states.keys().isdisjoint(scope):
                 whole = self.semiring.full(
@@ -266,7 +256,9 @@ class Job:
                 table = whole.ravel()
             tables.append(table)
         starts = [0, *accumulate(map(len, tables))]
-        return Solution(np.concatenate(tables), starts, solution.exponent, solution.slots)
+        restored = Solution(np.concatenate(tables), starts, solution.exponent)
+        restored.slots = solution.slots
+        return restored
 
     def choose(self, solution: Solution, chooser: "Chooser") -> "Choices":
         """States for the traced variables."""

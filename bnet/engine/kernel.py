@@ -5,7 +5,7 @@ exponent of the factor's own. So no product underflows, and only the impossible 
 whose cells span more than that raises `FloatingPointError`, and needs logarithms.
 """
 
-from array import array
+from collections.abc import Sequence
 from math import frexp, inf, ldexp
 from typing import Any
 
@@ -14,22 +14,22 @@ import numpy as np
 
 from bnet import progress
 from bnet.engine import arrays
+from bnet.engine.memory import Memory
 from bnet.engine.plan import Plan
 from bnet.engine.problem import Array, Fold, Scope
 from bnet.engine.semirings import EXACT, LINEAR, LOG, Semiring
-
-if cython.compiled:
-    from cython.cimports.bnet.native.types import (
-        Floats,
-        Int,
-        Ints,
-        ReadOnlyFloats,
-        check_signals,
-        exp,
-        log1p,
-    )
-else:
-    from bnet.native.types import Floats, Int, Ints, ReadOnlyFloats, check_signals, exp, log1p
+from bnet.native.types import (
+    Floats,
+    Int,
+    Ints,
+    ReadOnlyFloats,
+    blank,
+    check_signals,
+    exp,
+    floats_in,
+    log1p,
+    read_floats,
+)
 
 IS_COMPILED = cython.compiled
 
@@ -53,9 +53,12 @@ _WORTH_REPORTING = cython.declare(cython.double, 1e8)
 class Factor:
     """A table with an axis for each variable of `scope`. It never changes, so runs can share it."""
 
-    scope: Scope = cython.declare(tuple, visibility="readonly")
-    _cells: Any  # a flat array, which holds it from `_start` on
-    _values: ReadOnlyFloats  # the same, if they are floats
+    # A step's result leaves its scope in the plan, until it is needed as a tuple.
+    _scope: tuple[int, ...] | None
+    _plan: Plan
+    _slot: Int
+    _cells: Any  # a flat array, or an arena that holds it from `_start` on
+    _values: ReadOnlyFloats  # its own cells, if they are floats
     _has_floats: cython.bint
     _start: Int
     _size: Int
@@ -65,20 +68,48 @@ class Factor:
     _largest: float
     _exponent: Int
 
-    def __init__(self, scope: Scope, table: Any) -> None:
-        self.scope, self._cells, self._is_given = scope, table.ravel(), True
-        self._start, self._size, self._exponent = 0, table.size, 0
-        self._least = self._largest = 0
-        self._has_floats = table.dtype == _FLOAT
+    def __init__(self, scope: tuple[int, ...], table: Any) -> None:
+        self._scope, self._cells, self._is_given = scope, table.ravel(), True
+        self._start, self._size, self._exponent, self._least = 0, len(self._cells), 0, 0
+        self._has_floats = (kind := table.dtype) is _FLOAT or kind == _FLOAT
         if self._has_floats:
-            self._values = self._cells
+            self._values = read_floats(self._cells, self._size)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Factor, (self.scope, self._flat())
 
+    @property
+    def scope(self) -> Scope:
+        if self._scope is None:
+            self._scope = self._plan.scope(self._slot)
+        return self._scope
+
+    @cython.cfunc
+    @cython.inline
+    def _rank(self) -> Int:
+        if self._scope is not None:
+            return len(self._scope)
+        rank: Int = self._plan.bounds[self._slot + 1] - self._plan.bounds[self._slot]
+        return rank
+
+    @cython.cfunc
+    @cython.inline
+    def _variable(self, axis: Int) -> Int:
+        if self._scope is not None:
+            return self._scope[axis]
+        variable: Int = self._plan.axes[self._plan.bounds[self._slot] + axis]
+        return variable
+
+    @cython.cfunc
+    def _like(self) -> "Factor":
+        """One with the same variables, and no cells as yet."""
+        return _made_in(self._plan, self._slot) if self._scope is None else _over(self._scope)
+
     @cython.cfunc
     def _flat(self) -> Any:
-        return self._cells[self._start : self._start + self._size]
+        if type(self._cells) is bytearray:
+            return np.frombuffer(self._cells, _FLOAT, self._size, 8 * self._start)
+        return self._cells
 
     @cython.cfunc
     def _measure(self) -> cython.void:
@@ -86,7 +117,7 @@ class Factor:
         least: float = _INFINITY
         largest: float = 0
         if cython.compiled and self._has_floats:
-            for place in range(self._start, self._start + self._size):
+            for place in range(self._size):
                 value: float = self._values[place]
                 largest = max(largest, value)
                 least = min(least, value if value > 0 else _INFINITY)
@@ -97,7 +128,56 @@ class Factor:
         self._least = least if largest else 1
 
 
-_NO_INT = array("q", [0])
+@cython.cfunc
+def _over(scope: tuple[int, ...] | None) -> Factor:
+    factor: Factor = Factor.__new__(Factor)
+    factor._scope, factor._is_given, factor._exponent, factor._least = scope, False, 0, 0
+    return factor
+
+
+@cython.cfunc
+def _made_in(plan: Plan, slot: Int) -> Factor:
+    factor: Factor = _over(None)
+    factor._plan, factor._slot = plan, slot
+    return factor
+
+
+@cython.final
+@cython.cclass
+class Solution:
+    """The tables of `problem.wanted()` end to end, and then those again for each direction.
+
+    They are unnormalised, in the run's semiring, and count 2^exponent times.
+    """
+
+    starts: list[int] = cython.declare(list, visibility="readonly")
+    exponent: int = cython.declare(Int, visibility="readonly")
+    slots: Sequence[Any]  # what a trace needs
+    _whole: Factor
+
+    def __init__(self, values: Any, starts: list[int], exponent: Int = 0) -> None:
+        self._whole = values if isinstance(values, Factor) else Factor((), values)
+        self.starts, self.exponent, self.slots = starts, exponent, ()
+
+    @property
+    def values(self) -> Any:
+        return self._whole._flat()
+
+    def table(self, number: int) -> Array:
+        """One of them, flat."""
+        table: Array = self.values[self.starts[number] : self.starts[number + 1]]
+        return table
+
+    @cython.cfunc
+    def floats(self, number: Int, count: Int) -> ReadOnlyFloats:
+        """The same for a compiled loop, which expects so many floats."""
+        start: Int = self.starts[number]
+        if not self._whole._has_floats or self.starts[number + 1] != start + count:
+            raise ValueError("a result does not fit its variables")
+        start += self._whole._start
+        return floats_in(self._whole._cells, start, start + count)
+
+
 _FLOAT = np.dtype(np.float64)
 _ONES = {each: Factor((), each.full((), each.one)) for each in (LINEAR, LOG, EXACT)}
 
@@ -107,6 +187,7 @@ _ONES = {each: Factor((), each.full((), each.one)) for each in (LINEAR, LOG, EXA
 class Kernel:
     """Multiplies factors, for one thread. `states` has the variables that are observed."""
 
+    _memory: Memory
     _sizes: list[int]
     _states: dict[int, int]
     _semiring: Any
@@ -117,12 +198,13 @@ class Kernel:
     _has_loops: cython.bint  # uncompiled, even the smallest step is faster by NumPy
     _work: float  # of the latest step
     _done: float
-    _arena: Any
+    _arena: bytearray
     _arena_left: Int
-    _out: Floats  # the same
+    _out: Floats  # the cells of the latest result
     # The axes of a step, innermost first: those of its result, and from `_kept` on those it sums.
     _rank: Int
     _kept: Int
+    _most_axes: Int
     _variables: Ints
     _axis_of: Ints  # by variable, which holds only if that axis has the variable
     _state_of: Ints  # by variable, 1 more than its observed state
@@ -135,6 +217,7 @@ class Kernel:
     _block_cells: Int
     _block_terms: Int
     _offsets: Ints  # in both operands in turn: of the block's cells, and then of its terms
+    _most_offsets: Int
     _left_at: Int
     _right_at: Int
     _out_at: Int
@@ -149,92 +232,93 @@ class Kernel:
         self._has_loops = IS_COMPILED and semiring is not EXACT
         self._one, self._arena_left, self._done = _ONES[semiring], 0, 0
         axes: Int = min(count, _MOST_AXES)
-        ints: Ints = _NO_INT * (5 * axes + 2 * count + _BLOCK)
-        self._variables, self._lengths = ints[:axes], ints[axes : 2 * axes]
-        self._counters, self._strides = ints[2 * axes : 3 * axes], ints[3 * axes : 5 * axes]
-        ints = ints[5 * axes :]
-        self._axis_of, self._state_of = ints[:count], ints[count : 2 * count]
-        self._offsets = ints[2 * count :]
+        memory: Memory = Memory()
+        self._memory, self._most_axes, self._most_offsets = memory, axes, _BLOCK
+        self._variables, self._lengths = memory.ints(axes), memory.ints(axes)
+        self._counters, self._strides = memory.ints(axes), memory.ints(2 * axes)
+        self._axis_of, self._state_of = memory.ints(count), memory.ints(count)
+        self._offsets = memory.ints(self._most_offsets)
         for variable, state in states.items():
             if not (0 <= variable < count and 0 <= state < sizes[variable]):
                 raise ValueError("a variable has no such state")
             self._state_of[variable] = state + 1
 
+    @cython.ccall
     def run(
         self,
         plan: Plan,
         chosen: list[int] | None,
         slots: list[Any],
-        code: Ints,
+        uses: list[int],
         tangents: list[list[Any]],
-    ) -> None:
-        """Make the chosen slots in turn, or all. A slot goes once `code` has counted its uses.
+    ) -> cython.void:
+        """Make the chosen slots in turn, or all. A slot goes once its `uses` are counted down.
 
         Each of `tangents` has the derivative of every slot in one direction, or None for 0.
         """
         turn: Int
         side: Int
         own: list[Any]
-        problem: Any = plan.problem
-        scopes: list[Scope] = plan.scopes
         folds: dict[int, Fold] = plan.folds
-        functions: frozenset[int] = problem.functions
-        tables: Int = len(problem.scopes)
-        operations: float = plan.operations
-        if len(slots) != len(scopes) or len(code) != 3 * len(scopes):
+        functions: frozenset[int] = plan.problem.functions
+        tables: Int = len(plan.problem.scopes)
+        if len(slots) != plan.slots or len(uses) != plan.slots:
             raise ValueError("the tables are not those of the plan")
-        for turn in range(len(scopes) - tables if chosen is None else len(chosen)):
+        for turn in range(plan.slots - tables if chosen is None else len(chosen)):
             slot: Int = tables + turn if chosen is None else chosen[turn]
-            left: Int = code[3 * slot]
-            right: Int = code[3 * slot + 1]
-            if operations > _WORTH_REPORTING and chosen is None:
-                progress.report("Eliminating", min(self._done / operations, 1))
+            if not tables <= slot < plan.slots:
+                raise ValueError(f"slot {slot} is no step")
+            left: Int = plan.code[3 * slot]
+            right: Int = plan.code[3 * slot + 1]
+            if plan.operations > _WORTH_REPORTING and chosen is None:
+                progress.report("Eliminating", min(self._done / plan.operations, 1))
             self._is_max = len(folds) > 0 and folds.get(slot) is Fold.MAX
             step: Any = None
             if functions and (left in functions or right in functions):
                 step = arrays.application(plan, slot, self._sizes)
             first: Factor = self._one if left < 0 else slots[left]
             second: Factor = self._one if right < 0 else slots[right]
-            slots[slot] = self._step(first, second, scopes[slot], step)
+            slots[slot] = self._step(first, second, _made_in(plan, slot), step)
             for own in tangents:  # by the product rule
                 if left >= 0 and own[left] is not None:
-                    own[slot] = self._step(own[left], second, scopes[slot], step)
+                    own[slot] = self._step(own[left], second, _made_in(plan, slot), step)
                 if right >= 0 and own[right] is not None:
-                    term = self._step(first, own[right], scopes[slot], step)
+                    term = self._step(first, own[right], _made_in(plan, slot), step)
                     own[slot] = term if own[slot] is None else self._sum(own[slot], term)
-            for side in range(3 * slot, 3 * slot + 2):
-                if code[side] >= 0:
-                    code[3 * code[side] + 2] -= 1
-                    if not code[3 * code[side] + 2]:
-                        slots[code[side]] = None
+            for side in range(2):
+                operand: Int = right if side else left
+                if operand >= 0:
+                    count: Int = uses[operand]
+                    uses[operand] = count - 1
+                    if count == 1:
+                        slots[operand] = None
                         for own in tangents:
-                            own[code[side]] = None
+                            own[operand] = None
         self._is_max = False
 
     @cython.cfunc
-    def _step(self, left: Factor, right: Factor, scope: Scope, step: Any) -> Factor:
-        """`step` is how to apply function tables, if an operand is one."""
-        result: Factor
+    def _step(self, left: Factor, right: Factor, result: Factor, step: Any) -> Factor:
+        """`result` has no cells as yet. `step` says how to apply function tables, if any."""
         if left is None or right is None:
             raise ValueError("a step comes before its operands")
         if step is not None:
-            return self._applied(left, right, scope, step)
+            return self._applied(left, right, result.scope, step)
         if self._is_scaled:
             left, right = self._in_range(left), self._in_range(right)
         if left._size > _ARENA:  # BLAS may have left it in another order than was planned
-            scope = _in_order_of(left.scope, scope)
+            result = _over(_in_order_of(left.scope, result.scope))
         if (
             self._has_loops
-            and self._set_axes(left, right, scope)
+            and self._set_axes(left, right, result)
             and not self._suits_blas(left, right)
         ):
-            result = self._contracted(left, right, scope)
+            self._contract(left, right, result)
         else:
             first, second = self._open(left.scope), self._open(right.scope)
             operands = (first, self.table(left, first)), (second, self.table(right, second))
             copy = _transposed if self._has_loops else np.transpose
             table, scope = arrays.product(
-                self._semiring.folding(self._is_max), *operands, scope, copy
+                self._semiring.folding(self._is_max), *operands, result.scope, copy
             )
             result = Factor(scope, table)
             self._work = self._cells_of(tuple({*first, *second}))
@@ -280,9 +364,9 @@ class Kernel:
             raise FloatingPointError("a factor's cells span more than floats can multiply")
         shift = (frexp(factor._least)[1] + frexp(factor._largest)[1]) // 2
         if self._has_loops and not factor._is_given and factor._size < _ARENA:
-            result, scale = self._new_factor(factor.scope), ldexp(1, -shift)
-            for place in range(min(result._size, factor._size)):
-                self._out[result._start + place] = factor._values[factor._start + place] * scale
+            result, scale = self._with_cells(factor._like(), factor._size), ldexp(1, -shift)
+            for place in range(factor._size):
+                self._out[place] = factor._values[place] * scale
         else:
             cells = factor._flat()
             out = None if factor._is_given else cells
@@ -296,72 +380,74 @@ class Kernel:
     def _sum(self, first: Factor, second: Factor) -> Factor:
         place: Int
         result: Factor
-        scope = first.scope
-        if second.scope != scope:
-            second = self._arranged(second, scope)
+        second = self._arranged(second, first)
         if self._has_loops and self._is_scaled and first._exponent == second._exponent:
-            result, exponent = self._new_factor(scope), first._exponent
-            if not first._size == second._size == result._size:
+            if first._size != second._size:
                 raise ValueError("a table does not fit its variables")
+            result, exponent = self._with_cells(first._like(), first._size), first._exponent
             for place in range(result._size):
-                self._out[result._start + place] = (
-                    first._values[first._start + place] + second._values[second._start + place]
-                )
+                self._out[place] = first._values[place] + second._values[place]
         else:
             pair = (first._flat(), first._exponent), (second._flat(), second._exponent)
             cells, exponent = arrays.added(self._semiring, *pair)
-            result = Factor(scope, cells)
+            result = Factor(first.scope, cells)
         result._is_given, result._exponent, result._least = False, exponent, 0
         return self._in_range(result) if self._is_scaled else result
 
-    def packed(
-        self, factors: list[Any], scopes: list[Scope], is_strict: bool = False
-    ) -> tuple[Array, list[int], int]:
-        """The factors over these scopes end to end, where each starts, and their one exponent.
+    @cython.ccall
+    def packed(self, factors: list[Any], scopes: list[Scope], is_strict: cython.bint) -> Solution:
+        """The factors over these scopes end to end, with one exponent.
 
         None stands for zeros. The first is the total, and is scaled to about 1 if any is scaled.
         If it `is_strict`, a cell that this would round to 0 raises `FloatingPointError`.
         """
         factor: Factor
-        total: Factor = factors[0]
+        whole: Factor
+        values: Floats
         number: Int
-        starts: list[int] = [0]
-        stop: Int = 0
         start: Int
         place: Int
+        total: Factor = factors[0]
+        starts: list[int] = [0]
+        stop: Int = 0
         is_shifted: cython.bint = False
+        if len(factors) != len(scopes):
+            raise ValueError("the results are not those of the plan")
         for number in range(len(factors)):
             factor = factors[number]
             stop += self._cells_of(scopes[number])
             starts.append(stop)
             is_shifted = is_shifted or (factor is not None and factor._exponent != 0)
-        cells = np.empty(stop, self._semiring.dtype)
         if self._has_loops:
-            values: Floats = cells
+            whole = self._with_cells(_over(()), stop)
+            values = self._out
+        else:
+            whole = Factor((), np.empty(stop, self._semiring.dtype))
         for number in range(len(factors)):
             factor = factors[number]
             start, stop = starts[number], starts[number + 1]
-            if factor is None:
-                cells[start:stop] = self._semiring.zero
-                continue
-            if factor.scope != scopes[number]:
-                factor = self._arranged(factor, scopes[number])
-            if self._has_loops and factor._has_floats and factor._size == stop - start:
+            if factor is not None:
+                factor = self._arranged(factor, _over(scopes[number]))
+            if self._has_loops and factor is None:
+                zero: float = self._semiring.zero
+                for place in range(start, stop):
+                    values[place] = zero
+            elif self._has_loops and factor._has_floats and factor._size == stop - start:
                 for place in range(factor._size):
-                    values[start + place] = factor._values[factor._start + place]
+                    values[start + place] = factor._values[place]
             else:
-                cells[start:stop] = factor._flat()
+                whole._flat()[start:stop] = (
+                    self._semiring.zero if factor is None else factor._flat()
+                )
         if not is_shifted:
-            return cells, starts, 0
+            return Solution(whole, starts)
+        cells = whole._flat()
         exponent = total._exponent + frexp(cells[: starts[1]].max())[1]
         shifts = [0 if factor is None else factor._exponent - exponent for factor in factors]
         # Only a derivative can leave the range of floats.
         with np.errstate(all="ignore", under="raise" if is_strict else "ignore"):
-            return (
-                np.ldexp(cells, np.array(shifts, np.int32).repeat(np.diff(starts))),
-                starts,
-                exponent,
-            )
+            np.ldexp(cells, np.array(shifts, np.int32).repeat(np.diff(starts)), out=cells)
+        return Solution(whole, starts, exponent)
 
     @cython.ccall
     def table(self, factor: Factor, scope: Scope) -> Any:
@@ -384,13 +470,21 @@ class Kernel:
         return tuple([v for v in scope if self._sizes[v] > 1 and v not in self._states])
 
     @cython.cfunc
-    def _arranged(self, factor: Factor, scope: Scope) -> Factor:
+    def _arranged(self, factor: Factor, like: Factor) -> Factor:
+        """A factor with the axes of another."""
+        axis: Int
         result: Factor
-        if self._has_loops and self._set_axes(factor, self._one, scope):
-            result = self._contracted(factor, self._one, scope)
+        if factor._rank() == like._rank():
+            for axis in range(factor._rank()):
+                if factor._variable(axis) != like._variable(axis):
+                    break
+            else:
+                return factor
+        if self._has_loops and self._set_axes(factor, self._one, like):
+            self._contract(factor, self._one, result := like._like())
         else:
-            own = self._open(scope)
-            result = Factor(scope, np.broadcast_to(self.table(factor, own), self._shape(own)))
+            own = self._open(like.scope)
+            result = Factor(like.scope, np.broadcast_to(self.table(factor, own), self._shape(own)))
         result._exponent, result._least = factor._exponent, 0
         return result
 
@@ -411,27 +505,26 @@ class Kernel:
         return cells
 
     @cython.cfunc
-    def _set_axes(self, left: Factor, right: Factor, scope: Scope) -> cython.bint:
+    def _set_axes(self, left: Factor, right: Factor, result: Factor) -> cython.bint:
         """Lay a step out for the loops, unless an operand holds no floats."""
         place: Int
         self._rank, self._work = 0, 1
-        for place in range(len(scope) - 1, -1, -1):
-            self._axis(scope[place])
+        for place in range(result._rank() - 1, -1, -1):
+            self._axis(result._variable(place))
         self._kept = self._rank
         self._left_at, self._right_at = self._enter(left, 0), self._enter(right, 1)
         return left._has_floats and right._has_floats
 
     @cython.cfunc
-    @cython.exceptval(-1)
     def _enter(self, factor: Factor, side: Int) -> Int:
         """Note an operand's strides, and return the place of its first cell."""
         place: Int
         size: Int
         stride: Int = 1
-        start: Int = factor._start
-        for place in range(len(factor.scope) - 1, -1, -1):
-            variable: Int = factor.scope[place]
-            if stride > factor._size or not 0 <= variable < len(self._state_of):
+        start: Int = 0
+        for place in range(factor._rank() - 1, -1, -1):
+            variable: Int = factor._variable(place)
+            if stride > factor._size or not 0 <= variable < len(self._sizes):
                 break
             if self._state_of[variable]:
                 start += stride * (self._state_of[variable] - 1)
@@ -449,9 +542,10 @@ class Kernel:
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(-2)
     def _axis(self, variable: Int) -> Int:
         """A variable's axis in the step, which is new if need be; -1 if it has just one state."""
+        if not 0 <= variable < len(self._sizes):
+            raise ValueError(f"there is no variable {variable}")
         axis: Int = self._axis_of[variable]
         if axis < self._rank and self._variables[axis] == variable:
             return axis
@@ -459,7 +553,7 @@ class Kernel:
         if size < 2:
             return -1
         axis = self._axis_of[variable] = self._rank
-        if axis == len(self._variables):
+        if axis == self._most_axes:
             raise MemoryError
         self._variables[axis], self._lengths[axis] = variable, size
         self._strides[2 * axis] = self._strides[2 * axis + 1] = self._counters[axis] = 0
@@ -482,24 +576,30 @@ class Kernel:
         return self._work > cost
 
     @cython.cfunc
-    def _new_factor(self, scope: Scope) -> Factor:
-        result: Factor = Factor.__new__(Factor)
-        result._size = self._cells_of(scope)
-        if result._size > self._arena_left:
-            self._arena_left = _ARENA if result._size < _ARENA // 4 else result._size
-            self._out = self._arena = np.empty(self._arena_left)
-        self._arena_left -= result._size
-        result.scope, result._cells, result._values = scope, self._arena, self._out
-        result._start, result._has_floats, result._is_given = self._arena_left, True, False
+    def _with_cells(self, result: Factor, size: Int) -> Factor:
+        """Give an empty factor its cells, which are then to be written to `_out`."""
+        if size >= _ARENA // 4:
+            result._cells, result._start = np.empty(size), 0
+        else:
+            if size >= self._arena_left:
+                self._arena, self._arena_left = blank(_ARENA), _ARENA
+            result._cells, result._start = self._arena, _ARENA - self._arena_left
+            self._arena_left -= size
+        self._out = floats_in(result._cells, result._start, result._start + size)
+        result._values, result._size, result._has_floats = self._out, size, True
         return result
 
     @cython.cfunc
-    def _contracted(self, left: Factor, right: Factor, scope: Scope) -> Factor:
-        """The step that `_set_axes` has laid out."""
+    def _contract(self, left: Factor, right: Factor, result: Factor) -> cython.void:
+        """Take the step that `_set_axes` has laid out."""
         axis: Int
-        count: Int
-        result: Factor = self._new_factor(scope)
-        self._out_at, self._is_fresh = result._start, True
+        count: Int = 1
+        if self._work > 2.0**58:
+            raise MemoryError
+        for axis in range(self._kept):
+            count *= self._lengths[axis]
+        self._with_cells(result, count)
+        self._out_at, self._is_fresh = 0, True
         self._kept_outer = self._list_offsets(0, self._kept, 0)
         self._block_cells = self._block_terms
         self._summed_outer = self._list_offsets(self._kept, self._rank, 2 * self._block_cells)
@@ -509,17 +609,15 @@ class Kernel:
         block: Int = self._block_cells * self._block_terms
         if float(blocks) * block < _LARGE:
             self._sweep(left._values, right._values, blocks)
-            return result
+            return
         while blocks:
             count = min(blocks, 1 + _BETWEEN_SIGNALS // block)
             with cython.nogil:
                 self._sweep(left._values, right._values, count)
             blocks -= count
             check_signals()
-        return result
 
     @cython.cfunc
-    @cython.exceptval(-1)
     def _list_offsets(self, axis: Int, stop: Int, first: Int) -> Int:
         """List the offsets along as many of these axes as fill a block, and return the next one."""
         place: Int
@@ -540,10 +638,12 @@ class Kernel:
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(-1)
     def _reserve(self, count: Int) -> Int:
-        if count > len(self._offsets):
-            self._offsets = array("q", bytes(self._offsets)) + _NO_INT * max(count, 4 * _BLOCK)
+        if count > self._most_offsets:
+            self._offsets = self._memory.longer(
+                self._offsets, self._most_offsets, count + 4 * _BLOCK
+            )
+            self._most_offsets = count + 4 * _BLOCK
         return 0
 
     @cython.cfunc
@@ -647,4 +747,4 @@ _ALL = slice(None)
 def _transposed(table: Array, axes: list[int]) -> Any:
     """A copy with its axes reordered. NumPy is slow at that when the innermost one is short."""
     kernel = Kernel(list(table.shape), LINEAR, {})
-    return kernel._arranged(Factor(tuple(range(table.ndim)), table), tuple(axes))._flat()
+    return kernel._arranged(Factor(tuple(range(table.ndim)), table), _over(tuple(axes)))._flat()

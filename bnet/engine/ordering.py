@@ -1,23 +1,17 @@
 """Elimination orders of low treewidth, by weighted minimum fill."""
 
-from array import array
 from math import log2
-from typing import Any
 
 import cython
 
+from bnet.engine.memory import Memory
 from bnet.engine.problem import HOPELESS, Problem
-
-if cython.compiled:
-    from cython.cimports.bnet.native.types import Floats, Int, Ints, check_signals
-else:
-    from bnet.native.types import Floats, Int, Ints, check_signals
+from bnet.native.types import Floats, Int, Ints, check_signals
 
 # What the randomised attempts draw from: how far a score may be off, and how much crowding counts.
 _TIE_BREAK = 1e-3
 _SPREADS = (0.1, 0.3, 1.0)
 _CROWDINGS = (_TIE_BREAK, 0.3, 1.0)
-_NO_INT, _NO_FLOAT = array("q", [0]), array("d", [0])
 
 
 @cython.final
@@ -31,6 +25,7 @@ class Ordering:
     order: list[int] | None = cython.declare(list, visibility="readonly")
     cells: float = cython.declare(cython.double, visibility="readonly")
     visits: float = cython.declare(cython.double, visibility="readonly")  # the effort it took
+    _memory: Memory
     # The problem's variables are the vertices, from 1 on.
     _count: Int
     _vertex_of: Ints
@@ -53,6 +48,7 @@ class Ordering:
     _links: Ints  # pairs of a neighbour and the next link
     _link_count: Int
     _edges: Ints  # a hash set, so that no step scans the neighbours of a hub
+    _room: Int  # the cells of `_links`, and of `_edges`
     # The neighbours of the vertex whose turn it is, and then the others whose fill has changed.
     _changed: Ints
     _changed_count: Int
@@ -78,23 +74,18 @@ class Ordering:
 
     @cython.cfunc
     def _allocate(self, variables: Int, n: Int, axes: Int) -> cython.void:
-        """Two arrays are cut up, since making one takes as long as ordering a few variables."""
-        room: Int = 64
-        while room < 6 * axes:
-            room *= 2
-        floats: Floats = _NO_FLOAT * (6 * n)
-        self._sizes = floats[:n]
-        self._weights = floats[n : 2 * n]
-        self._fill = floats[2 * n : 3 * n]
-        self._around, self._biases = floats[3 * n : 4 * n], floats[4 * n : 5 * n]
-        self._scores = floats[5 * n :]
-        ints: Ints = _NO_INT * (8 * n + 2 * room + variables + 1)
-        self._variables, self._phases, self._places = ints[:n], ints[n : 2 * n], ints[2 * n : 3 * n]
-        self._heap, self._heads = ints[3 * n : 4 * n], ints[4 * n : 5 * n]
-        self._lengths, self._changed = ints[5 * n : 6 * n], ints[6 * n : 7 * n]
-        self._marks, self._edges = ints[7 * n : 8 * n], ints[8 * n : 8 * n + room]
-        self._links = ints[8 * n + room : 8 * n + 2 * room]
-        self._vertex_of = ints[8 * n + 2 * room :]
+        memory: Memory = Memory()
+        self._memory, self._room = memory, 32
+        while self._room < 6 * axes:
+            self._room *= 2
+        self._sizes, self._weights = memory.floats(n), memory.floats(n)
+        self._fill, self._around = memory.floats(n), memory.floats(n)
+        self._biases, self._scores = memory.floats(n), memory.floats(n)
+        self._variables, self._phases, self._places = memory.ints(n), memory.ints(n), memory.ints(n)
+        self._heap, self._heads, self._lengths = memory.ints(n), memory.ints(n), memory.ints(n)
+        self._changed, self._marks = memory.ints(n), memory.ints(n)
+        self._edges, self._links = memory.ints(self._room), memory.ints(self._room)
+        self._vertex_of = memory.ints(variables + 1)
 
     @cython.cfunc
     def _add_table(self, scope: tuple[int, ...], sizes: list[int], weighting: Int) -> cython.void:
@@ -121,7 +112,7 @@ class Ordering:
                 self._connect(vertex, self._vertex_of[variable])
 
     @cython.cfunc
-    def _note_particulars(self, problem: Any, attempt: Int) -> cython.void:
+    def _note_particulars(self, problem: Problem, attempt: Int) -> cython.void:
         vertex: Int
         variable: Int
         for table in problem.functions:
@@ -229,12 +220,11 @@ class Ordering:
         return share
 
     @cython.cfunc
-    @cython.exceptval(-1)
     def _connect(self, a: Int, b: Int) -> Int:
         """Add an edge if it is new, and note the common neighbours, whose fill that lessens."""
         if a == b or self._edges[self._edge_place(a, b)]:
             return 0
-        if 2 * self._link_count + 6 > len(self._edges):
+        if 2 * self._link_count + 6 > self._room:
             self._grow()
         if self._lengths[a] > self._lengths[b]:
             a, b = b, a
@@ -278,11 +268,10 @@ class Ordering:
     def _grow(self) -> cython.void:
         place: Int
         edges: Ints = self._edges
-        links: Ints = self._links
-        self._edges, self._links = _NO_INT * (2 * len(edges)), _NO_INT * (2 * len(edges))
-        for place in range(2 * self._link_count + 2):
-            self._links[place] = links[place]
-        for place in range(len(edges)):
+        self._room *= 2
+        self._edges = self._memory.ints(self._room)
+        self._links = self._memory.longer(self._links, 2 * self._link_count + 2, self._room)
+        for place in range(self._room // 2):
             if edges[place]:
                 new: Int = self._edge_place(edges[place] >> 31, edges[place] & 0x7FFFFFFF)
                 self._edges[new] = edges[place]
@@ -294,7 +283,7 @@ class Ordering:
         """Where an edge is, or else the free place where it would go."""
         if a < b:
             a, b = b, a
-        mask: Int = len(self._edges) - 1
+        mask: Int = self._room - 1
         place: Int = (a * 1640531527 + b * 1013904223) >> 9 & mask
         while self._edges[place] and self._edges[place] != a << 31 | b:
             place = (place + 1) & mask

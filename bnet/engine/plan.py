@@ -1,16 +1,10 @@
 """A plan: the steps of an elimination, made from scopes and sizes alone."""
 
-from array import array
-from typing import Any
-
 import cython
 
+from bnet.engine.memory import Memory
 from bnet.engine.problem import Fold, Problem, Scope
-
-if cython.compiled:
-    from cython.cimports.bnet.native.types import Floats, Int, Ints
-else:
-    from bnet.native.types import Floats, Int, Ints
+from bnet.native.types import Floats, Int, Ints
 
 # The slot of an operand that is missing, and counts as 1.
 NOTHING = -1
@@ -18,7 +12,6 @@ NOTHING = -1
 _GATHERING = 3
 # The next pair of a bucket is chosen among so many of its smallest tables.
 _CANDIDATES = cython.declare(Int, 8)
-_NO_INT, _NO_FLOAT = array("q", [0]), array("d", [0])
 
 
 @cython.final
@@ -30,20 +23,25 @@ class Plan:
     `eliminate` or `merge` makes the forward pass, and `add_reverse_pass` the rest.
     """
 
-    problem: Problem = cython.declare(object, visibility="readonly")
-    scopes: list[Scope] = cython.declare(list, visibility="readonly")  # by slot
+    problem: Problem = cython.declare(Problem, visibility="readonly")
+    slots: int = cython.declare(Int, visibility="readonly")  # how many
     operations: float = cython.declare(cython.double, visibility="readonly")
     # The slots of the total, then of the marginals, then of the derivatives.
     results: list[int] = cython.declare(list, visibility="readonly")
     folds: dict[int, Fold] = cython.declare(dict, visibility="readonly")  # by slot, in the phases
-    _array: Any
-    _code: Ints  # the start of that array
+    # What the kernel reads, by slot: its two operands and how often it is used, and where its scope
+    # starts in `axes`.
+    code: Ints
+    bounds: Ints
+    axes: Ints
+    _scopes: list[Scope]  # the same as tuples, as far as they have been asked for
+    _memory: Memory
+    _most_slots: Int
+    _most_axes: Int
     _tables: Int
     _functions: frozenset[int]
     _cells: Floats  # by slot
     _work: Floats
-    _bounds: Ints  # by slot, where its scope starts in `_axes`
-    _axes: Ints
     _end: Int  # of the scope that the latest pair that was weighed would leave
     _sizes: Floats  # by variable
     _uses: Ints  # by variable, the tables and the results that still need it
@@ -61,24 +59,24 @@ class Plan:
         sizes: list[int] = problem.sizes
         self.problem = problem
         self._functions = problem.functions
-        self.scopes = list(problem.scopes)
-        self.results, self.folds, self.operations, self._tables = [], {}, 0, len(self.scopes)
-        self._allocate(len(sizes), len(problem.marginals), len(problem.phases))
+        self._scopes, self.results, self.folds, self.operations = [], [], {}, 0
+        self.slots = self._tables = len(problem.scopes)
+        self._allocate(len(sizes))
         for slot in range(self._tables):
-            scope = self.scopes[slot]
-            self._end, self._cells[slot] = self._bounds[slot], 1
+            scope = problem.scopes[slot]
+            self._end, self._cells[slot] = self.bounds[slot], 1
             self._reserve(len(scope))
             for variable in scope:
                 if not 0 <= variable < len(sizes):
                     raise ValueError(f"there is no variable {variable}")
                 size = sizes[variable]
-                self._sizes[variable], self._axes[self._end] = size, variable
+                self._sizes[variable], self.axes[self._end] = size, variable
                 self._uses[variable] += 1
                 self._cells[slot] *= size
                 self._end += 1
-            self._bounds[slot + 1] = self._end
-        for slot in self._functions:
-            self._cells[slot] /= self._sizes[self._axes[self._bounds[slot + 1] - 1]]
+            self.bounds[slot + 1] = self._end
+        for slot in self._functions if self._functions else ():
+            self._cells[slot] /= self._sizes[self.axes[self.bounds[slot + 1] - 1]]
         for scope in (problem.keep, *problem.marginals):
             for variable in scope:
                 if not (0 <= variable < len(sizes) and self._sizes[variable]):
@@ -87,51 +85,72 @@ class Plan:
             self._uses[variable] += 1
 
     @cython.cfunc
-    def _allocate(self, n: Int, marginals: Int, phases: Int) -> cython.void:
-        """Two arrays are cut up, since making one takes as long as planning a few steps."""
-        # For each table: a product with two adjoints, a sum with one, and a sum in each phase.
-        slots: Int = (6 + phases) * self._tables + marginals + 8
-        floats: Floats = _NO_FLOAT * (2 * slots + n)
-        self._cells, self._work = floats[:slots], floats[slots : 2 * slots]
-        self._sizes = floats[2 * slots :]
-        self._code = self._array = _NO_INT * (10 * slots + 4 * n + 2)
-        ints: Ints = self._code[3 * slots :]
-        self._bounds, self._following = ints[:slots], ints[slots : 2 * slots]
-        self._bucket, self._axes = ints[2 * slots : 3 * slots], ints[3 * slots : 7 * slots]
-        ints = ints[7 * slots :]
-        self._uses, self._counts, self._turns = ints[:n], ints[n : 2 * n], ints[2 * n : 3 * n]
-        self._buckets = ints[3 * n :]
+    def _allocate(self, n: Int) -> cython.void:
+        problem, memory = self.problem, Memory()
+        # For each table: itself, a product, a sum, and a sum in each phase; and three adjoints.
+        each: Int = len(problem.phases) + (6 if problem.passes() > 1 else 3)
+        slots: Int = each * self._tables + len(problem.marginals) + 8
+        self._memory, self._most_slots, self._most_axes = memory, slots, 4 * slots
+        self._cells, self._work = memory.floats(slots), memory.floats(slots)
+        self.bounds, self._following = memory.ints(slots), memory.ints(slots)
+        self.code, self.axes = memory.ints(3 * slots), memory.ints(self._most_axes)
+        self._uses, self._counts, self._turns = memory.ints(n), memory.ints(n), memory.ints(n)
+        self._sizes, self._buckets = memory.floats(n), memory.ints(n + 2)
+        self._bucket = memory.ints(slots)
 
     @cython.cfunc
     @cython.inline
-    @cython.exceptval(-1)
     def _reserve(self, count: Int) -> Int:
-        if self._end + count > len(self._axes):
-            self._axes = array("q", bytes(self._axes)) * 2 + _NO_INT * count
+        if self._end + count > self._most_axes:
+            self._most_axes = 2 * self._most_axes + count
+            self.axes = self._memory.longer(self.axes, self._end, self._most_axes)
         return 0
+
+    @property
+    def scopes(self) -> list[Scope]:
+        """By slot."""
+        if len(self._scopes) < self.slots:
+            self._scopes = [self.scope(slot) for slot in range(self.slots)]
+        return self._scopes
+
+    @cython.cfunc
+    def scope(self, slot: Int) -> tuple[int, ...]:
+        axis: Int
+        scope = []
+        for axis in range(self.bounds[slot], self.bounds[slot + 1]):
+            scope.append(self.axes[axis])
+        return tuple(scope)
 
     @property
     def steps(self) -> list[tuple[int, int]]:
         """The operands of each."""
-        return list(map(self.operands, range(self._tables, len(self.scopes))))
+        return list(map(self.operands, range(self._tables, self.slots)))
 
-    def code(self) -> Any:
-        """A new copy of each slot's two operands and number of uses, which a run counts down."""
-        return self._array[: 3 * len(self.scopes)]
+    @cython.ccall
+    def uses(self) -> list[int]:
+        """By slot, how many steps and results need it. A run counts these down."""
+        slot: Int
+        uses = [0] * self.slots
+        for slot in range(self.slots):
+            uses[slot] = self.code[3 * slot + 2]
+        return uses
 
     def operands(self, slot: Int) -> tuple[int, int]:
-        return self._code[3 * slot], self._code[3 * slot + 1]
+        if not self._tables <= slot < self.slots:
+            raise IndexError(f"slot {slot} is no step")
+        return self.code[3 * slot], self.code[3 * slot + 1]
 
     @property
     def work(self) -> list[float]:
         """The cells that each step visits."""
         slot: Int
         work = []
-        for slot in range(self._tables, len(self.scopes)):
+        for slot in range(self._tables, self.slots):
             work.append(self._work[slot])
         return work
 
-    def eliminate(self, order: list[int]) -> None:
+    @cython.ccall
+    def eliminate(self, order: list[int]) -> cython.void:
         """Bucket elimination, in which a variable is summed out as soon as nothing else uses it."""
         variable: Int
         turn: Int
@@ -152,18 +171,19 @@ class Plan:
             slot if slot >= self._tables and self._following[slot] < 0 else self._product(last)
         )
 
-    def finish(self, total: Int) -> None:
+    @cython.ccall
+    def finish(self, total: Int) -> cython.void:
         self.results.append(total)
-        self._code[3 * total + 2] += 1
+        self.code[3 * total + 2] += 1
         if self.folds:  # a trace reads every slot again
             self._end_phase()
-            for total in range(len(self.scopes)):
-                self._code[3 * total + 2] += 1
+            for total in range(self.slots):
+                self.code[3 * total + 2] += 1
 
     @cython.cfunc
     def _end_phase(self) -> cython.void:
         first, fold = self.folds.popitem()
-        self.folds |= dict.fromkeys(range(first, len(self.scopes)), fold)
+        self.folds |= dict.fromkeys(range(first, self.slots), fold)
 
     @cython.cfunc
     def _eliminate_phases(self, last: Int) -> Int:
@@ -181,7 +201,7 @@ class Plan:
             self._empty_buckets(turn, stop, last)
             if self.folds:
                 self._end_phase()
-            self.folds[len(self.scopes)], turn = phase.fold, stop
+            self.folds[self.slots], turn = phase.fold, stop
             for variable in phase.variables:
                 self._uses[variable] -= 1
         return turn
@@ -190,8 +210,8 @@ class Plan:
     @cython.exceptval(check=False)
     def _earliest(self, slot: Int, turn: Int) -> Int:
         axis: Int
-        for axis in range(self._bounds[slot], self._bounds[slot + 1]):
-            turn = min(turn, self._turns[self._axes[axis]])
+        for axis in range(self.bounds[slot], self.bounds[slot + 1]):
+            turn = min(turn, self._turns[self.axes[axis]])
         return turn
 
     @cython.cfunc
@@ -220,7 +240,7 @@ class Plan:
             slot = self._following[slot]
         if len(bucket) > _CANDIDATES or self._functions.isdisjoint(bucket):
             return False
-        used = [each for own in bucket for each in self.scopes[own]]
+        used = [each for own in bucket for each in self.scope(own)]
         determined = self.problem.results(bucket)
         following: Int = last
         left: float = 1
@@ -237,7 +257,6 @@ class Plan:
         return True
 
     @cython.cfunc
-    @cython.exceptval(-1)
     def _product(self, turn: Int) -> Int:
         """Multiply the cheapest pair of a bucket's slots, until one is left."""
         larger: Int
@@ -263,7 +282,6 @@ class Plan:
         return self.merge(self._bucket[0] if count else -1, self._bucket[1] if count > 1 else -1)
 
     @cython.cfunc
-    @cython.exceptval(-1)
     def _sorted_bucket(self, turn: Int) -> Int:
         """Tables of one size stand by their scopes, so that equal scopes meet first."""
         slot: Int = self._buckets[turn]
@@ -298,12 +316,11 @@ class Plan:
     def _signature(self, slot: Int) -> Int:
         axis: Int
         total: Int = 0
-        for axis in range(self._bounds[slot], self._bounds[slot + 1]):
-            total += self._axes[axis]
+        for axis in range(self.bounds[slot], self.bounds[slot + 1]):
+            total += self.axes[axis]
         return total
 
     @cython.ccall
-    @cython.exceptval(-1)
     def merge(self, left: Int, right: Int) -> Int:
         """Add a step of the forward pass, and return its slot."""
         slot: Int = self._add_step(left, right, False)
@@ -318,44 +335,30 @@ class Plan:
     def _count(self, counts: Ints, slot: Int, change: Int) -> cython.void:
         axis: Int
         if slot >= 0:
-            for axis in range(self._bounds[slot], self._bounds[slot + 1]):
-                counts[self._axes[axis]] += change
+            for axis in range(self.bounds[slot], self.bounds[slot + 1]):
+                counts[self.axes[axis]] += change
 
     @cython.cfunc
-    @cython.exceptval(-1)
     def _add_step(self, left: Int, right: Int, is_reverse: cython.bint) -> Int:
         axis: Int
-        slot: Int = len(self.scopes)
-        if not (-1 <= left < slot and -1 <= right < slot and slot + 2 < len(self._bounds)):
+        slot: Int = self.slots
+        if not (-1 <= left < slot and -1 <= right < slot and slot + 2 < self._most_slots):
             raise ValueError("a step comes before its operands, or there are too many")
         if left < 0 or (right >= 0 and self._cells[right] > self._cells[left]):
             left, right = right, left
         self._work[slot] = self._weigh(left, right, is_reverse)
         self.operations += self._work[slot]
-        self._code[3 * slot], self._code[3 * slot + 1] = left, right
+        self.code[3 * slot], self.code[3 * slot + 1] = left, right
         for axis in range(2):
-            if self._code[3 * slot + axis] >= 0:
-                self._code[3 * self._code[3 * slot + axis] + 2] += 1
-        self._bounds[slot + 1], self._cells[slot] = self._end, 1
-        for axis in range(self._bounds[slot], self._end):
-            self._cells[slot] *= self._sizes[self._axes[axis]]
-        self.scopes.append(self._scope(self._bounds[slot], self._end - self._bounds[slot]))
+            if self.code[3 * slot + axis] >= 0:
+                self.code[3 * self.code[3 * slot + axis] + 2] += 1
+        self.bounds[slot + 1], self._cells[slot] = self._end, 1
+        for axis in range(self.bounds[slot], self._end):
+            self._cells[slot] *= self._sizes[self.axes[axis]]
+        self.slots += 1
         return slot
 
     @cython.cfunc
-    def _scope(self, start: Int, rank: Int) -> tuple[int, ...]:
-        if rank == 1:  # most are this short, and need no list on the way
-            return (self._axes[start],)
-        if rank == 2:
-            return self._axes[start], self._axes[start + 1]
-        axis: Int
-        scope: list[int] = [0] * rank
-        for axis in range(rank):
-            scope[axis] = self._axes[start + axis]
-        return tuple(scope)
-
-    @cython.cfunc
-    @cython.exceptval(-1)
     def _weigh(self, left: Int, right: Int, is_reverse: cython.bint) -> float:
         """The work of a step, with its scope after the others'. It keeps what is still in use.
 
@@ -365,23 +368,23 @@ class Plan:
         side: Int
         work: float = 1
         kept: float = 1
-        self._end = self._bounds[len(self.scopes)]
+        self._end = self.bounds[self.slots]
         self._count(self._counts, right, 1)
         self._count(self._counts, left, 2)
         for side in range(2):
             slot: Int = left if side else right
             if slot < 0:
                 continue
-            self._reserve(self._bounds[slot + 1] - self._bounds[slot])
-            for axis in range(self._bounds[slot], self._bounds[slot + 1]):
-                variable: Int = self._axes[axis]
+            self._reserve(self.bounds[slot + 1] - self.bounds[slot])
+            for axis in range(self.bounds[slot], self.bounds[slot + 1]):
+                variable: Int = self.axes[axis]
                 if side or self._counts[variable] == 1:
                     work *= self._sizes[variable]
                     if self._uses[variable] > (
                         0 if is_reverse else 1 + (self._counts[variable] > 2)
                     ):
                         kept *= self._sizes[variable]
-                        self._axes[self._end] = variable
+                        self.axes[self._end] = variable
                         self._end += 1
                     self._counts[variable] = 0
         if self._functions and (left in self._functions or right in self._functions):
@@ -391,7 +394,8 @@ class Plan:
             return _GATHERING * work + kept
         return work
 
-    def add_reverse_pass(self) -> None:
+    @cython.ccall
+    def add_reverse_pass(self) -> cython.void:
         """Add the steps for the marginals and the derivatives.
 
         A slot's adjoint is the derivative of the total by that slot: the product of everything
@@ -402,23 +406,22 @@ class Plan:
         side: Int
         variable: Int
         marginal: tuple[int, ...]
-        marginals: list[Scope] = list(self.problem.marginals)
-        derivatives = self.problem.derivatives
-        if not (marginals or derivatives):
+        if self.problem.passes() == 1:
             return
-        count: Int = len(self.scopes)
+        marginals: list[Scope] = list(self.problem.marginals)
+        derivatives, scratch = self.problem.derivatives, Memory()
+        count: Int = self.slots
         self._count(self._uses, self.results[0], -1)
-        scratch: Ints = _NO_INT * (3 * count + 2 * len(marginals))
-        is_needed: Ints = scratch[:count]
-        adjoints: Ints = scratch[count : 2 * count]
-        readers: Ints = scratch[2 * count :]  # linked lists, by slot and then by marginal
-        self._choose_readers(marginals, readers)
+        is_needed: Ints = scratch.ints(count)
+        adjoints: Ints = scratch.ints(count)
+        readers: Ints = scratch.ints(count + len(marginals))  # linked lists, by slot and marginal
+        self._choose_readers(marginals, readers, scratch)
         for slot in derivatives:
             is_needed[slot] = True
         for slot in range(count):
             is_needed[slot] |= readers[slot] > 0
             for side in range(3 * slot, 3 * slot + 2 * (slot >= self._tables)):
-                is_needed[slot] |= self._code[side] >= 0 and is_needed[self._code[side]]
+                is_needed[slot] |= self.code[side] >= 0 and is_needed[self.code[side]]
         found: list[int] = [0] * len(marginals)
         adjoints[count - 1] = -1
         for slot in range(count - 1, -1, -1):
@@ -432,9 +435,9 @@ class Plan:
                     self._uses[variable] -= 1
                 reader = readers[reader]
             for side in range(2 * (slot >= self._tables)):
-                operand: Int = self._code[3 * slot + side]
+                operand: Int = self.code[3 * slot + side]
                 if operand >= 0 and is_needed[operand]:
-                    sibling: Int = self._code[3 * slot + 1 - side]
+                    sibling: Int = self.code[3 * slot + 1 - side]
                     adjoints[operand] = adjoints[slot]  # a sum passes its own on
                     if sibling >= 0 or adjoints[slot] < 0:
                         self._count(self._uses, operand, 1)
@@ -443,32 +446,34 @@ class Plan:
         for slot in derivatives:
             found.append(adjoints[slot])
         for slot in found:
-            self._code[3 * slot + 2] += 1
+            self.code[3 * slot + 2] += 1
         self.results += found
 
     @cython.cfunc
-    def _choose_readers(self, marginals: list[Scope], readers: Ints) -> cython.void:
+    def _choose_readers(
+        self, marginals: list[Scope], readers: Ints, scratch: Memory
+    ) -> cython.void:
         """Give each marginal to the slot where it is cheapest to read."""
         slot: Int
         axis: Int
         number: Int
         variable: Int
         marginal: tuple[int, ...]
-        count: Int = len(self.scopes)
-        prices: Floats = _NO_FLOAT * count
+        count: Int = self.slots
+        prices: Floats = scratch.floats(count)
         # For each variable, a linked list of the axes that it has in any slot.
-        links: Ints = _NO_INT * (2 * self._bounds[count] + 2)
-        for axis in range(self._bounds[count]):
-            self._turns[self._axes[axis]] = self._buckets[self._axes[axis]] = 0
+        links: Ints = scratch.ints(2 * self.bounds[count] + 2)
+        for axis in range(self.bounds[count]):
+            self._turns[self.axes[axis]] = self._buckets[self.axes[axis]] = 0
         for slot in range(count):
             prices[slot] = self._cells[slot]
             for axis in range(3 * slot, 3 * slot + 2 * (slot >= self._tables)):
-                if 0 <= self._code[axis] < self._tables:  # nothing else needs its adjoint
-                    prices[self._code[axis]] += self._work[slot]
+                if 0 <= self.code[axis] < self._tables:  # nothing else needs its adjoint
+                    prices[self.code[axis]] += self._work[slot]
             # A function table's adjoint would have a cell for each wrong result too.
             if not (self._functions and slot in self._functions):
-                for axis in range(self._bounds[slot], self._bounds[slot + 1]):
-                    variable = self._axes[axis]
+                for axis in range(self.bounds[slot], self.bounds[slot + 1]):
+                    variable = self.axes[axis]
                     links[2 * axis + 2], links[2 * axis + 3] = slot, self._buckets[variable]
                     self._buckets[variable] = 2 * axis + 2
                     self._turns[variable] += 1
@@ -487,8 +492,8 @@ class Plan:
                 slot, link = links[link], links[link + 1]
                 if best < 0 or prices[slot] < prices[best]:
                     held: Int = 0
-                    for axis in range(self._bounds[slot], self._bounds[slot + 1]):
-                        held += self._counts[self._axes[axis]]
+                    for axis in range(self.bounds[slot], self.bounds[slot + 1]):
+                        held += self._counts[self.axes[axis]]
                     best = slot if held == wanted else best
             for variable in marginal:
                 self._counts[variable] = 0
@@ -499,12 +504,13 @@ class Plan:
     @property
     def eliminated(self) -> list[int]:
         """The variables in the order in which the forward pass removes them."""
+        scopes = self.scopes
         removed = [
             variable
             for slot in range(self._tables, self.results[0] + 1)
             for operand in self.operands(slot)
             if operand >= 0
-            for variable in self.scopes[operand]
-            if variable not in self.scopes[slot]
+            for variable in scopes[operand]
+            if variable not in scopes[slot]
         ]
         return list(dict.fromkeys(removed))

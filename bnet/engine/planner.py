@@ -10,11 +10,7 @@ from bnet.engine.kernel import IS_COMPILED
 from bnet.engine.ordering import Ordering
 from bnet.engine.plan import Plan
 from bnet.engine.problem import HOPELESS, Problem
-
-if cython.compiled:
-    from cython.cimports.bnet.native.types import Int
-else:
-    from bnet.native.types import Int
+from bnet.native.types import Int
 
 # What the search's own steps cost, in products. For each table: an attempt, a round of annealing,
 # and one of its sweeps.
@@ -43,14 +39,13 @@ _WORTH_REPORTING = 1e8
 def quick_plan(problem: Problem) -> Plan | None:
     """A plan that needs no look at the numbers, or None when the work justifies one."""
     bound: float = _SIMPLIFYING_PAYS * (len(problem.scopes) + 20)
-    plan = forward_pass(problem, bound, bound)
+    plan: Plan | None = forward_pass(problem, bound, bound)
     if plan is None or plan.operations >= bound:
         return None
     plan.add_reverse_pass()
     return plan
 
 
-@cython.ccall
 def forward_pass(
     problem: Problem, most_work: float, bound: float = HOPELESS, seed: Int = 0, runs: float = 1
 ) -> Plan | None:
@@ -58,9 +53,10 @@ def forward_pass(
 
     It has no reverse pass as yet. A plan that will have many `runs` gets a longer search.
     """
-    best, tables = None, len(problem.scopes)
+    best: Plan | None = None
+    tables: Int = len(problem.scopes)
     anneals = can_anneal(problem)
-    runs *= problem.passes
+    runs *= problem.passes()
     work: float = bound
     spent: float = 0
     number: Int = 0
@@ -78,13 +74,13 @@ def forward_pass(
         allowance: float = _SHARE_SEARCHED * runs * min(work, most_work)
         if anneals and number >= _FEW_ATTEMPTS:
             allowance *= _SHARE_BEFORE_ANNEALING
-        is_hopeless = number > 1 and (not best or work > _OUT_OF_REACH * most_work)
+        is_hopeless = number > 1 and (best is None or work > _OUT_OF_REACH * most_work)
         if spent > allowance or is_hopeless or number > _PATIENCE + _PATIENCE_GROWTH * last_gain:
             break
         if spent > _WORTH_REPORTING:
             progress.report("Searching for an order", spent / allowance)
         number += 1
-    if best and anneals and _SHARE_ANNEALED * runs * work > _ROUND * tables:
+    if best is not None and anneals and _SHARE_ANNEALED * runs * work > _ROUND * tables:
         return _annealed(best, most_work, runs, seed)
     return best
 
@@ -104,7 +100,7 @@ def _annealed(best: Plan, most_work: float, runs: float, seed: Int) -> Plan:
         spent += (_ROUND + sweeps * _SWEEP) * len(problem.scopes)
         allowance = _SHARE_ANNEALED * runs * min(shortest, most_work)
         if misses >= _MOST_MISSES:
-            allowance *= _SHARE_AFTER_MISSES * (best.operations * problem.passes <= most_work)
+            allowance *= _SHARE_AFTER_MISSES * (best.operations * problem.passes() <= most_work)
         if spent > allowance:
             break
         if spent > _WORTH_REPORTING:
@@ -113,7 +109,9 @@ def _annealed(best: Plan, most_work: float, runs: float, seed: Int) -> Plan:
         duration = annealer.duration()
         misses = 0 if duration < _GAIN_ANNEALED * shortest else misses + 1
         plan = annealer.plan() if duration < shortest else None
-        if plan and plan.operations <= max(most_work / problem.passes, best.operations):
+        if plan is not None and plan.operations <= max(
+            most_work / problem.passes(), best.operations
+        ):
             best, shortest = plan, duration
         else:
             annealer = Annealer(best, seed + sweeps, problem.sizes)

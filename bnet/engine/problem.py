@@ -1,9 +1,11 @@
 """What the engine is asked, without the numbers."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
+import cython
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,7 +32,10 @@ class Phase(NamedTuple):
     fold: Fold
 
 
-class Problem(NamedTuple):
+@cython.final
+@cython.cclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
     """A product of tables, from which every variable except those in `keep` is eliminated.
 
     A function table has the scope (*inputs, result). Its array holds the result's state for each
@@ -39,7 +44,7 @@ class Problem(NamedTuple):
 
     sizes: list[int]  # by variable
     scopes: list[Scope]  # by table
-    keep: Scope = ()
+    keep: tuple[int, ...] = ()
     # Read in the reverse pass. Apart from `keep`, each lies within one ordinary table's scope.
     marginals: Sequence[Scope] = ()
     derivatives: Sequence[int] = ()  # the tables by which to differentiate the total
@@ -57,13 +62,13 @@ class Problem(NamedTuple):
         """The variables of the phases, for which states can be chosen after a run."""
         return frozenset().union(*[phase.variables for phase in self.phases])
 
-    @property
+    @cython.ccall
     def wanted(self) -> list[Scope]:
         """The scopes of the total, the marginals and the derivatives."""
-        return [self.keep, *self.marginals, *map(self.scopes.__getitem__, self.derivatives)]
+        return [self.keep, *self.marginals] + [self.scopes[table] for table in self.derivatives]
 
-    @property
-    def passes(self) -> int:
+    @cython.ccall
+    def passes(self) -> float:
         """About how many times the forward pass's work the whole problem takes."""
         return 3 if self.marginals or self.derivatives else 1
 

@@ -6,6 +6,7 @@ Function tables and those that a direction moves stay as they are, with their va
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -181,7 +182,8 @@ def simplify(
         if scope and set.intersection(*holders) <= problem.functions:
             scopes.append(scope)
             kept.append(np.full([state.sizes[v] for v in scope], semiring.one))
-    smaller = problem._replace(
+    smaller = replace(
+        problem,
         sizes=state.sizes,
         scopes=scopes,
         keep=keep,

@@ -55,9 +55,9 @@ class Slicing:
             if varies[slot]:
                 self.work[slot] /= cells(problem.sizes, looped & self._involved(slot))
         # The results are packed, and added up over the slices.
-        live: float = sum([cells(problem.sizes, scope) for scope in problem.wanted])
+        live: float = sum([cells(problem.sizes, scope) for scope in problem.wanted()])
         live *= 3 if looped else 1
-        uses, peak, self._tightest = plan.code()[2::3], 0.0, tables
+        uses, peak, self._tightest = plan.uses(), 0.0, tables
         self.operations = self._duration = 0.0  # the latter in cells read or written
         for slot in sorted(self.operands, key=varies.__getitem__):
             operands, work = self.operands[slot], self.work[slot]

@@ -6,3 +6,7 @@ Text or Python values come in, and go out checked against the network, with stat
 >>> read_findings(bnet.load("networks/screening.bn"), "Test=negative")
 [Observed(label='Test=negative', node='Test', state=1)]
 """
+
+from bnet import native
+
+native.prefer_compiled(__name__, __path__)

@@ -1,7 +1,9 @@
 """Reads the arguments that every question takes."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, TypedDict
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import cython
 
 from bnet.engine import Budget
 from bnet.errors import EvidenceError
@@ -27,8 +29,11 @@ class Options(TypedDict, total=False):
     max_operations: float | None
 
 
-class Conditions(NamedTuple):
-    findings: Sequence[Finding]
+@cython.final
+@cython.cclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Conditions:
+    findings: list[Finding]
     interventions: tuple[Observed | Reading, ...]  # a finding on a decision is one of these
     budget: Budget
 
@@ -44,16 +49,35 @@ def read_conditions(
 ) -> Conditions:
     if not isinstance(network, Network):
         raise TypeError(f"expected a network from bnet.load(), not {type(network).__name__}")
-    findings = read_findings(network, given)
+    findings = _findings(network, given)
     if likelihood is not None:
         findings += read_likelihoods(network, likelihood)
-    interventions = read_findings(network, do) if do is not None else []
+    interventions = _findings(network, do) if do is not None else []
     if network.decisions and findings:
         decisions = set(network.decisions)
         interventions += [finding for finding in findings if finding.node in decisions]
         findings = [finding for finding in findings if finding.node not in decisions]
     forced = tuple(_by_node(interventions, findings).values()) if interventions else ()
     return Conditions(findings, forced, make_budget(max_memory, max_operations))
+
+
+@cython.cfunc
+def _findings(network: Network, given: Any) -> list[Finding]:
+    """A dict whose names and states are spelt as in the model needs no reading."""
+    if type(given) is not dict:
+        return read_findings(network, given)
+    pairs: dict[Any, Any] = given
+    findings: list[Finding] = []
+    nodes = network.nodes
+    for name, state in pairs.items():
+        try:
+            place = nodes[name].states.index(state) if isinstance(state, str) else None
+        except (KeyError, ValueError):
+            place = None
+        if place is None:
+            return read_findings(network, given)
+        findings.append(Observed(f"{name}={state}", name, place))
+    return findings
 
 
 def _by_node(

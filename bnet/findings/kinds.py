@@ -4,19 +4,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import cython
 import numpy as np
 
 from bnet.errors import QueryError
 from bnet.model import AllOf, Array, Event, In, Measured, Network, atoms
+from bnet.native.types import Int
 
 
-@dataclass(frozen=True, slots=True)
+@cython.final
+@cython.cclass
+@dataclass(frozen=True)
 class Observed:
     """A node is in one state, given by position."""
 
     label: str
     node: str
-    state: int
+    state: Int
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Observed, (self.label, self.node, self.state)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

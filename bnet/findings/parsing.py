@@ -33,27 +33,7 @@ def listed(given: Given) -> Given:
     return list(given) if isinstance(given, Iterator) else given
 
 
-class _Known(dict[tuple[str, object], Finding]):
-    """The findings by exact node and state. Each is made when it is first asked for."""
-
-    def __init__(self, network: Network) -> None:
-        self._nodes = network.nodes
-
-    def __missing__(self, pair: tuple[str, object]) -> Finding:
-        name, state = pair
-        states = self._nodes[name].states
-        if not isinstance(state, str) or state not in states:
-            raise KeyError(pair)
-        found = self[pair] = Observed(f"{name}={state}", name, states.index(state))
-        return found
-
-
 def read_findings(network: Network, given: Given) -> list[Finding]:
-    if type(given) is dict:
-        try:
-            return list(map(network.derived(_Known).__getitem__, given.items()))
-        except (KeyError, TypeError):
-            pass
     findings = []
     for part in _parts(given):
         if isinstance(part, Finding):

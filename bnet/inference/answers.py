@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 import cython
 import numpy as np
 
-from bnet.engine import LINEAR, LOG, Array, Job, Scope, Semiring, Solution
+from bnet.engine import LINEAR, LOG, Array, Scope, Semiring
+from bnet.engine.executor import Job
+from bnet.engine.kernel import Solution
 from bnet.errors import QueryError
 from bnet.inference.factors import FactorGraph
 from bnet.inference.scenarios import Scenario
+from bnet.native.types import Int, ReadOnlyFloats, log
 from bnet.results.numerics import log_sum, normalised, normalised_logs
 
 if TYPE_CHECKING:
@@ -18,7 +21,7 @@ if TYPE_CHECKING:
     from bnet.inference.gaussian.mixtures import Components
     from bnet.inference.gaussian.posterior import GroupPosterior
 
-_LOG_TWO = math.log(2)
+_LOG_TWO = cython.declare(cython.double, math.log(2))
 
 
 @cython.final
@@ -29,10 +32,10 @@ class Answer:
     A scenario without a batch has one row. An impossible row's posteriors are NaN.
     """
 
-    case: Scenario = cython.declare(object, visibility="readonly")
-    graph: FactorGraph = cython.declare(object, visibility="readonly")
-    solution: Solution = cython.declare(object, visibility="readonly")
-    job: Job | None = cython.declare(object, visibility="readonly")  # none for a circuit
+    case: Scenario = cython.declare(Scenario, visibility="readonly")
+    graph: FactorGraph = cython.declare(FactorGraph, visibility="readonly")
+    solution: Solution = cython.declare(Solution, visibility="readonly")
+    job: Job | None = cython.declare(Job, visibility="readonly")  # none for a circuit
     semiring: Semiring = cython.declare(object, visibility="readonly")
     # ln P(findings): a float, or an array for a batch.
     log_total: Any = cython.declare(object, visibility="readonly")
@@ -42,7 +45,7 @@ class Answer:
         self, case: Scenario, graph: FactorGraph, solution: Solution, job: Job | None = None
     ) -> None:
         self.case, self.graph, self.solution, self.job = case, graph, solution, job
-        self.semiring = job.semiring if job else LINEAR
+        self.semiring = job.semiring if job is not None else LINEAR
         if case.contradictory:
             solution.values[:] = self.semiring.zero
         self._log_scale = solution.exponent * _LOG_TWO
@@ -50,8 +53,8 @@ class Answer:
         for group in groups:
             self._log_scale += group.log_scale if case.batch else group.log_scale.item()
         if self.semiring is LINEAR and not case.batch:
-            total = solution.total()
-            self.log_total = math.log(total) + self._log_scale if total else -math.inf
+            total: float = _sum(solution.floats(0, solution.starts[1]), solution.starts[1])
+            self.log_total = log(total) + self._log_scale if total else -math.inf
         else:
             logs = self.semiring.logs(self.open_table(())) + self._log_scale
             self.log_total = logs if case.batch else logs.item()
@@ -137,3 +140,12 @@ class Answer:
     def components(self, variable: int) -> "Components":
         solved, weights = self.group(variable)
         return solved.components(variable, weights)
+
+
+@cython.cfunc
+def _sum(cells: ReadOnlyFloats, count: Int) -> float:
+    place: Int
+    total: float = 0
+    for place in range(count):
+        total += cells[place]
+    return total

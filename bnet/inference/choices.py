@@ -9,10 +9,16 @@ from typing import Any
 import cython
 import numpy as np
 
-if cython.compiled:
-    from cython.cimports.bnet.native.types import Floats, Int, Ints, ReadOnlyFloats, exp
-else:
-    from bnet.native.types import Floats, Int, Ints, ReadOnlyFloats, exp
+from bnet.native.types import (
+    Floats,
+    Int,
+    Ints,
+    ReadOnlyFloats,
+    exp,
+    floats_in,
+    ints_in,
+    read_floats,
+)
 
 _INFINITY = cython.declare(cython.double, inf)
 # Amounts that differ by this share of what they add up are the same.
@@ -30,8 +36,8 @@ def centred(values: Any, cells: Int) -> Any:
     start: Int
     place: Int
     result = np.array(values, np.float64, order="C")
-    flat: Floats = result.ravel()
-    for start in range(0, len(flat), cells):
+    flat: Floats = floats_in(result, 0, result.size)
+    for start in range(0, result.size, cells):
         least: float = flat[start]
         most: float = least
         for place in range(start, start + cells):
@@ -42,16 +48,17 @@ def centred(values: Any, cells: Int) -> Any:
     return result
 
 
-def compared(stakes: ReadOnlyFloats, rows: Int, options: Int) -> tuple[Any, Any, Any, Any]:
+def compared(sides: Any, rows: Int, options: Int) -> tuple[Any, Any, Any, Any]:
     """The regrets, the best options, the choices and the value function, each flat.
 
-    `stakes` has the gains and then the losses, by row, situation and option. So has the value
+    `sides` has the gains and then the losses, by row, situation and option. So has the value
     function, with its losses as negative amounts. It raises `OverflowError` beyond floats.
     """
     row: Int
     situation: Int
     place: Int
-    cells: Int = len(stakes) // 2
+    cells: Int = len(sides) // 2
+    stakes: ReadOnlyFloats = read_floats(sides, 2 * cells)
     count: Int = cells // options
     found = (
         np.empty(cells),
@@ -59,10 +66,10 @@ def compared(stakes: ReadOnlyFloats, rows: Int, options: Int) -> tuple[Any, Any,
         np.empty(count, np.int64),
         np.empty(2 * count),
     )
-    regrets: Floats = found[0]
-    best: Ints = found[1]
-    choices: Ints = found[2]
-    left: Floats = found[3]
+    regrets: Floats = floats_in(found[0], 0, cells)
+    best: Ints = ints_in(found[1], 0, cells)
+    choices: Ints = ints_in(found[2], 0, count)
+    left: Floats = floats_in(found[3], 0, 2 * count)
     for situation in range(count):
         first: Int = situation * options
         winner: Int = first

@@ -32,9 +32,8 @@ _MOST_SAVING = 20
 
 def _graph(case: Scenario, given: Collection[int], budget: Budget) -> FactorGraph:
     """Without findings, but with a likelihood on each of these variables, as the last tables."""
-    bare = case.within(None)
-    bare.observed, bare.budget, bare.contradictory = {}, budget, False
-    bare.weights = {variable: [] for variable in given}
+    bare = case.weighing(given)
+    bare.budget = budget
     return FactorGraph(bare, Request())
 
 

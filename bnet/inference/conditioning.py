@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+import cython
+
 from bnet.errors import EvidenceError
 from bnet.findings.conditions import Conditions, Options, read_conditions
 from bnet.findings.kinds import Finding, Holds
@@ -13,7 +15,7 @@ from bnet.model import Network, Node
 
 def scenario(network: Network, given: Given = None, **options: Unpack[Options]) -> Scenario:
     """In an influence diagram, the open decisions follow the best strategy."""
-    conditions = read_conditions(network, given, **options)
+    conditions: Conditions = read_conditions(network, given, **options)
     network = for_findings(network, conditions.findings)
     if not network.decisions:
         return conditioned(network, conditions)
@@ -22,24 +24,25 @@ def scenario(network: Network, given: Given = None, **options: Unpack[Options]) 
     return conditioned(network, conditions, following_best(network, conditions))
 
 
+@cython.ccall
 def for_findings(network: Network, findings: Sequence[Finding]) -> Network:
     """The network with the hidden nodes that findings about intervals rest on."""
-    if Holds not in map(type, findings):
+    if not (events := [finding.event for finding in findings if type(finding) is Holds]):
         return network
     from bnet.compiler import with_findings
 
-    events = [finding.event for finding in findings if isinstance(finding, Holds)]
     return with_findings(network, events)
 
 
+@cython.ccall
 def conditioned(
     network: Network, conditions: Conditions, policies: Sequence[Node] = ()
 ) -> Scenario:
     """Each of `policies` stands in for the node of its name."""
-    findings, interventions, budget = conditions
+    interventions = conditions.interventions
     if interventions and network.declared is not network.nodes:
         _refuse_read_formulas(network, interventions)
-    return Scenario(network, findings, budget, interventions, policies)
+    return Scenario(network, conditions.findings, conditions.budget, interventions, policies)
 
 
 def _refuse_read_formulas(network: Network, interventions: Sequence[Finding]) -> None:

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnet.diagnostics import listing
-from bnet.engine import LINEAR, LOG, Array, Factor, Fold, Phase, Problem, Scope, Semiring
+from bnet.engine import LINEAR, LOG, Array, Fold, Phase, Scope, Semiring
+from bnet.engine.kernel import Factor
+from bnet.engine.problem import Problem
 from bnet.errors import QueryError, TooLarge
 from bnet.inference.requests import NONE, Payoff, Request
 from bnet.inference.scenarios import BLANK, Batch, Scenario
-from bnet.inference.structure import Structure, open_scopes
+from bnet.inference.structure import Structure, open_scope
 from bnet.model import Decision, Table
 
 if TYPE_CHECKING:
@@ -48,16 +50,16 @@ class FactorGraph:
     one more variable, which numbers its rows.
     """
 
-    case: Scenario = cython.declare(object, visibility="readonly")
-    structure: Structure = cython.declare(object, visibility="readonly")
-    problem: Problem = cython.declare(object, visibility="readonly")
-    sizes: list[int] = cython.declare(object, visibility="readonly")
+    case: Scenario = cython.declare(Scenario, visibility="readonly")
+    structure: Structure = cython.declare(Structure, visibility="readonly")
+    problem: Problem = cython.declare(Problem, visibility="readonly")
+    sizes: list[int] = cython.declare(list, visibility="readonly")
     # The ancestors of what is asked or given.
-    relevant: list[int] = cython.declare(object, visibility="readonly")
+    relevant: list[int] = cython.declare(list, visibility="readonly")
     # Those of them with tables of their own.
-    tabled: list[int] = cython.declare(object, visibility="readonly")
+    tabled: list[int] = cython.declare(list, visibility="readonly")
     # Those, and then the variables of `links`.
-    owners: list[int] = cython.declare(object, visibility="readonly")
+    owners: list[int] = cython.declare(list, visibility="readonly")
     # The CPTs that gates are lowered to.
     links: Mapping[int, "Link"] = cython.declare(object, visibility="readonly")
     weighed: Sequence[int] = cython.declare(object, visibility="readonly")
@@ -65,13 +67,13 @@ class FactorGraph:
     group_of: Mapping[int, int] = cython.declare(object, visibility="readonly")
     cuts: Mapping[int, list[float]] = cython.declare(object, visibility="readonly")
     # Of the observed variables.
-    states: dict[int, int] = cython.declare(object, visibility="readonly")
+    states: dict[int, int] = cython.declare(dict, visibility="readonly")
     # The batch's variable, if there is one.
-    row: Scope = cython.declare(object, visibility="readonly")
+    row: Scope = cython.declare(tuple, visibility="readonly")
     # Tables, which are numbered as `owners`.
     differentiated: Sequence[int] = cython.declare(object, visibility="readonly")
     # By open scope, which of the engine's results it is.
-    results: dict[Scope, int] = cython.declare(object, visibility="public")
+    results: dict[Scope, int] = cython.declare(dict, visibility="public")
     _request: Request
     _exact_rows: ExactRows | None
     _fixed: dict[int, int]
@@ -93,7 +95,7 @@ class FactorGraph:
         asked: tuple[Iterable[int], ...] = (*request.joints, request.maximised)
         if request.utilities:
             asked += tuple([payoff.scope + payoff.times for payoff in request.utilities])
-        self.relevant = self.tabled = self.owners = case.relevant(*asked)
+        self.relevant = self.tabled = self.owners = case.relevant(asked)
         if structure.unknown:
             refuse_unknown(structure, self.relevant)
         self.sizes, self.states, self._fixed = structure.sizes, case.observed, case.observed
@@ -157,7 +159,7 @@ class FactorGraph:
     def _scopes(self) -> list[Scope]:
         """Those of all but the tables of ones."""
         case, row = self.case, self.row
-        scopes = open_scopes(self.structure.scopes, self.tabled, self._fixed)
+        scopes = [open_scope(self.structure.scopes[own], self._fixed) for own in self.tabled]
         if self.links:
             scopes += [self.open(link.scope) for link in self.links.values()]
         for table, variable in enumerate(self.owners) if self._by_row else ():
@@ -171,8 +173,7 @@ class FactorGraph:
                 self.open([variable]) + row * bool(case.batch and variable in case.batch.columns)
             )
         if self._spared:
-            causes = [factor.scope for factor in self._unstruck()]
-            scopes += open_scopes(causes, range(len(causes)), self._fixed)
+            scopes += [self.open(factor.scope) for factor in self._unstruck()]
         for group in self.groups:
             scopes.append(group.scope + row)
         return scopes
@@ -180,10 +181,7 @@ class FactorGraph:
     @cython.cfunc
     def _pose(self, scopes: list[Scope]) -> cython.void:
         request, row, joints = self._request, self.row, self._request.joints
-        if self.groups:
-            wanted = list(map(self.reading, joints))
-        else:
-            wanted = open_scopes(joints, range(len(joints)), self._fixed)
+        wanted: list[Scope] = [self.reading(scope) for scope in joints]
         self._ones = [scope for scope in wanted if len(scope) > 1]
         if request.families:
             wanted += [self.open(self.scope(v)) for v in self.owners if self.has_numbers(v)]
@@ -194,7 +192,7 @@ class FactorGraph:
         results: dict[Scope, int] = {(): 0}
         for scope in wanted:
             results.setdefault(scope, len(results))
-        keep: Scope = ()
+        keep: tuple[int, ...] = ()
         functions, phases = NONE, []
         if self.links:
             functions = frozenset([n for n, v in enumerate(self.owners) if self.is_function(v)])
@@ -247,12 +245,14 @@ class FactorGraph:
         link = self.links.get(variable)
         return link.scope if link else self.structure.scopes[variable]
 
-    def open(self, scope: Iterable[int]) -> Scope:
-        return tuple([variable for variable in scope if variable not in self._fixed])
+    @cython.ccall
+    def open(self, scope: Iterable[int]) -> tuple[int, ...]:
+        return open_scope(tuple(scope), self._fixed)
 
-    def reading(self, scope: Scope) -> Scope:
+    @cython.ccall
+    def reading(self, scope: tuple[int, ...]) -> tuple[int, ...]:
         """The open variables whose joint gives that of these."""
-        if not self.group_of.keys().isdisjoint(scope):
+        if self.groups and not self.group_of.keys().isdisjoint(scope):
             parts = [
                 self.groups[self.group_of[v]].scope if v in self.group_of else (v,) for v in scope
             ]
@@ -280,6 +280,7 @@ class FactorGraph:
             return variable
         return link.noise[0] if link.noise else None
 
+    @cython.ccall
     def factors(self, semiring: Semiring) -> list[Factor]:
         """The tables' numbers. Plain ones raise `FloatingPointError` if they cannot hold them."""
         factors = self.discrete_factors(semiring)

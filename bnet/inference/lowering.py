@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bnet.engine import Array, Budget
 from bnet.engine.problem import expand, stays_sparse
 from bnet.inference.gaussian.groups import Group, linked_groups
-from bnet.inference.structure import Structure, open_scopes
+from bnet.inference.structure import Structure, open_scope
 from bnet.model import Computed, Event, Function, NoisyMax, Threshold, When, atoms
 
 if TYPE_CHECKING:
@@ -72,7 +72,8 @@ class Lowered:
                 del gates[gate]
         if not gates:
             return
-        scopes = open_scopes(structure.scopes, self.tabled, dict.fromkeys(pattern.fixed, 0))
+        fixed = dict.fromkeys(pattern.fixed, 0)
+        scopes = [open_scope(structure.scopes[variable], fixed) for variable in self.tabled]
         scopes += [group.scope for group in self.groups]
         shown, budget = gates.keys() & pattern.touched.union(*scopes), pattern.budget
         if not gates.keys().isdisjoint(pattern.columns):

@@ -9,20 +9,21 @@ import numpy as np
 
 from bnet import progress
 from bnet.engine import LINEAR, LOG
+from bnet.engine.kernel import Solution
 from bnet.errors import QueryError, TooLarge
 from bnet.inference.answers import Answer
-from bnet.inference.conflicts import possible
+from bnet.inference.conflicts import impossible
 from bnet.inference.gaussian.groups import Correlated
 from bnet.inference.requests import Request
 from bnet.inference.run import Task, by_circuit
 from bnet.inference.scenarios import Scenario
-from bnet.model import Computed, Intervals, Network
 from bnet.model.names import Names, find_nodes
+from bnet.native.types import Int
 from bnet.results.distributions import Marginal, Mixture
 from bnet.results.posteriors import Posteriors
-from bnet.results.shares import labelled
+from bnet.results.shares import shares_of
 
-_LOG_TEN = math.log(10)
+_LOG_TEN = cython.declare(cython.double, math.log(10))
 _MANY_INPUTS = 2000
 
 
@@ -55,15 +56,18 @@ def posteriors(case: Scenario, targets: Names = None) -> Posteriors:
 def _posteriors(case: Scenario, targets: Names) -> Posteriors:
     names = chance_nodes(case, targets)
     request = _request(case, names)
-    if answer := by_circuit(case, request):
-        return Posteriors(case, _beliefs(possible(answer), request), log10_evidence(case, answer))
+    answer = by_circuit(case, request)
+    if answer is not None:
+        return Posteriors(case, _beliefs(answer, request), log10_evidence(case, answer))
     tasks = marginal_tasks(case, names, request)
-    count, task = len(tasks), tasks.pop(0)
-    beliefs = _beliefs(answer := possible(task.run()), task.request)
+    count: Int = len(tasks)
+    task: Task = tasks.pop(0)
+    answer = task.run()
+    beliefs = _beliefs(answer, task.request)
     while tasks:  # each run's memory can go once it has been read
         progress.report("Eliminating", 1 - len(tasks) / count)
         task = tasks.pop(0)
-        beliefs |= _beliefs(possible(task.run()), task.request)
+        beliefs |= _beliefs(task.run(), task.request)
     if count > 1:
         beliefs = {name: beliefs[name] for name in names}
     return Posteriors(case, beliefs, log10_evidence(case, answer))
@@ -95,8 +99,8 @@ def marginal_tasks(
         # Every task includes the findings, and they alone are far quicker to plan and refuse.
         Task(case, Request()).job().check(case.budget)
     try:
-        whole = Task(case, request or _request(case, names))
-        if whole.quick or len(names) < 2:
+        whole = Task(case, _request(case, names) if request is None else request)
+        if whole.quick is not None or len(names) < 2:
             return [whole]
     except TooLarge:
         if len(names) < 2:
@@ -124,15 +128,32 @@ def _task(case: Scenario, names: Collection[str]) -> Task:
 
 @cython.cfunc
 def _beliefs(answer: Answer, request: Request) -> dict[str, Marginal | Mixture]:
+    place: Int
+    single: tuple[int, ...]
     graph, nodes, solution = answer.graph, answer.case.tables.nodes, answer.solution
-    weights, starts = solution.values, solution.starts
+    if answer.log_total == -math.inf:
+        raise impossible(answer.case)
     if answer.semiring is not LINEAR:
-        tops = np.maximum.reduceat(weights, starts[:-1]).repeat(np.diff(starts))
-        weights = LOG.proportions(weights - tops)
-    found = labelled(Marginal, nodes, request.joints, graph.states, graph.results, starts, weights)
-    for (variable,) in request.joints if graph.groups else ():
-        if variable in graph.group_of:
-            found[nodes[variable].name] = Mixture(nodes[variable], answer.components(variable))
+        logs, starts = solution.values, solution.starts
+        tops = np.maximum.reduceat(logs, starts[:-1]).repeat(np.diff(starts))
+        solution = Solution(LOG.proportions(logs - tops), starts)
+    found: dict[str, Marginal | Mixture] = {}
+    for single in request.joints:
+        variable = single[0]
+        node = nodes[variable]
+        states: tuple[str, ...] = tuple(node.states)
+        if not states:
+            found[node.name] = Mixture(node, answer.components(variable))
+            continue
+        if variable in graph.states:
+            shares = [0.0] * len(states)
+            shares[graph.states[variable]] = 1.0
+        else:
+            shares = shares_of(solution.floats(graph.results[single], len(states)), len(states))
+        found[node.name] = marginal = Marginal()
+        marginal.node = node
+        for place in range(len(states)):
+            marginal[states[place]] = shares[place]
     summarise(answer.case, found)
     return found
 
@@ -140,19 +161,9 @@ def _beliefs(answer: Answer, request: Request) -> dict[str, Marginal | Mixture]:
 @cython.ccall
 def summarise(case: Scenario, beliefs: Mapping[str, Marginal | Mixture]) -> None:
     """Let the posteriors whose states leave their values open look inside those."""
-    names = case.original.derived(open_valued)
+    names = case.structure.open_valued
     for name in names.intersection(beliefs) if names else ():
         if isinstance(belief := beliefs[name], Marginal):
             from bnet.inference.intervals import Summary
 
             belief.summary = Summary(case.original.nodes[name], belief.probabilities, case)
-
-
-def open_valued(network: Network) -> set[str]:
-    """The nodes with intervals, and the computed ones whose states come from midpoints."""
-    return {
-        name
-        for name, node in network.nodes.items()
-        if type(node.scale) is Intervals
-        or (type(own := node.distribution) is Computed and own.is_at_midpoints)
-    }

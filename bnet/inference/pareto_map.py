@@ -8,6 +8,7 @@ frontier. That is exact, and often small.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ def best_by_frontier(
     problem: Problem, logs: Sequence[Array], top: int
 ) -> list[tuple[float, Choices]] | None:
     """The best states of the traced variables with their logarithms; None if that is too dear."""
-    order = None if problem.functions else Ordering(problem._replace(phases=())).order
+    order = None if problem.functions else Ordering(replace(problem, phases=())).order
     if order is None:
         return None
     frontier, turn_of = _Frontier(problem, top), {v: turn for turn, v in enumerate(order)}

@@ -1,7 +1,10 @@
 """What a question asks of an elimination."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import cython
 
 from bnet.engine import Array, Scope
 
@@ -21,18 +24,21 @@ class Payoff(NamedTuple):
         return self._replace(values=self.values[..., rows]) if has_rows else self
 
 
-class Request(NamedTuple):
+@cython.final
+@cython.cclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Request:
     """A Gaussian variable stands for the mixture components of its group."""
 
     joints: tuple[Scope, ...] = ()
-    families: bool = False  # the joint of each CPT's variables
-    derivatives: bool = False  # by every CPT
+    families: cython.bint = False  # the joint of each CPT's variables
+    derivatives: cython.bint = False  # by every CPT
     maximised: frozenset[int] = NONE
-    draws: bool = False  # every variable can be traced back at random
+    draws: cython.bint = False  # every variable can be traced back at random
     # Every result then comes with the gains and the losses that their sum has in each of its cells.
     utilities: Sequence[Payoff] = ()
 
     def of_rows(self, rows: slice | int) -> "Request":
         """For some rows of a batch, or for one by itself."""
         payoffs = [payoff.of_rows(rows) for payoff in self.utilities]
-        return self._replace(utilities=payoffs) if payoffs else self
+        return replace(self, utilities=payoffs) if payoffs else self

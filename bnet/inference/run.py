@@ -11,21 +11,25 @@ from typing import Any
 
 import cython
 
-from bnet.engine import LINEAR, LOG, Budget, Job, Plan, Semiring, quick_plan
+from bnet.engine import LINEAR, LOG, Budget, Semiring, quick_plan
+from bnet.engine.executor import Job
+from bnet.engine.kernel import Solution
+from bnet.engine.plan import Plan
 from bnet.inference.answers import Answer
 from bnet.inference.factors import ExactRows, FactorGraph
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
 
 _MOST_DEMANDS = 32
-_PLAIN = Request()[1:]  # it asks for nothing but joints
 # Building a circuit takes at least so many operations for each node.
 _BUILDING_A_NODE = 300_000
 
 
+@cython.ccall
 def run(case: Scenario, request: Request) -> Answer:
     """The answer's `log_total` is -inf where the findings are impossible."""
-    return by_circuit(case, request) or Task(case, request).run()
+    answer = by_circuit(case, request)
+    return Task(case, request).run() if answer is None else answer
 
 
 def log_evidence(case: Scenario) -> float:
@@ -38,13 +42,13 @@ def log_evidence(case: Scenario) -> float:
 class Task:
     """A request with its plan. Plain numbers give way to logarithms if they cannot hold it."""
 
-    case: Scenario = cython.declare(object, visibility="public")
-    request: Request = cython.declare(object, visibility="readonly")
-    graph: FactorGraph = cython.declare(object, visibility="readonly")
+    case: Scenario = cython.declare(Scenario, visibility="public")
+    request: Request = cython.declare(Request, visibility="readonly")
+    graph: FactorGraph = cython.declare(FactorGraph, visibility="readonly")
     # None if the work is worth a look at the numbers.
-    quick: Plan | None = cython.declare(object, visibility="readonly")
+    quick: Plan | None = cython.declare(Plan, visibility="readonly")
     _semiring: Semiring
-    _job: Any
+    _job: Job | None
 
     def __init__(
         self,
@@ -71,23 +75,25 @@ class Task:
                 )
         except FloatingPointError:
             self._turn_to_logs()
-            self.job(budget)
-        job: Job = self._job
-        return job
+            return self.job(budget)
+        return self._job
 
     def _turn_to_logs(self) -> None:
         assert self._semiring is LINEAR
         self._semiring, self._job = LOG, None
 
+    @cython.ccall
     def run(self) -> Answer:
-        job = self.job()
+        solution: Solution | None
+        job: Job | None = self.job()
+        assert job is not None
         job.check(self.case.budget)
         try:
             solution = job.run()
         except FloatingPointError:
             solution = None
         if solution is None:
-            del job  # its memory is needed again
+            job = None  # its memory is needed again
             self._turn_to_logs()
             return self.run()
         demand: _Demand | None = None if self.case.batch else _demand(self.case, self.request, None)
@@ -114,10 +120,12 @@ class _Demand:
 @cython.cfunc
 def _demand(case: Scenario, request: Request, given: Collection[int] | None) -> _Demand | None:
     """For queries, whatever they observe; or for batches with findings on these variables."""
-    if case.extras or case.measured or request[1:] != _PLAIN:
+    if case.extras or case.measured or request.families or request.derivatives:
+        return None
+    if request.maximised or request.draws or request.utilities:
         return None
     demands: dict[object, _Demand] = case.tables.demands
-    key = request.joints, given
+    key = None if request.joints is case.structure.singles else request.joints, given
     demand: _Demand | None = demands.get(key)
     if demand is None:
         if len(demands) >= _MOST_DEMANDS:
@@ -159,6 +167,7 @@ def circuit_for(case: Scenario, request: Request, row: float = 0) -> Any:
     return found if found and found.suits(case, row if batch else demand.latest) else None
 
 
+@cython.ccall
 def by_circuit(case: Scenario, request: Request) -> Answer | None:
     found = None if case.batch else circuit_for(case, request)
     return found.run(case) if found else None

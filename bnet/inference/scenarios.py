@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, assert_never
 
+import cython
 import numpy as np
 from numpy.typing import NDArray
 
 from bnet.engine import Array, Budget
 from bnet.errors import QueryError
 from bnet.findings.kinds import Finding, Holds, Observed, Reading, Weighted
-from bnet.inference.structure import Tables
+from bnet.inference.structure import Structure, Tables
 from bnet.model import Event, Function, Gaussian, Network, Node, Table, mentioned
 
 BLANK = -1
@@ -34,13 +34,28 @@ class Batch(NamedTuple):
         return Batch(len(range(self.size)[rows]), columns, self.gappy, numbers)
 
 
+@cython.final
+@cython.cclass
 class Scenario:
     """Interventions and `policies` replace tables of the `original` network, or of a `part`."""
 
-    batch: Batch | None = None
+    original: Network = cython.declare(object, visibility="readonly")
+    budget: Budget = cython.declare(object, visibility="public")
+    interventions: tuple[Observed | Reading, ...] = cython.declare(tuple, visibility="readonly")
+    policies: Sequence[Node] = cython.declare(object, visibility="readonly")
+    tables: Tables = cython.declare(Tables, visibility="readonly")
+    structure: Structure = cython.declare(Structure, visibility="readonly")
+    findings: tuple[Finding, ...] = cython.declare(tuple, visibility="readonly")
+    # The same and the interventions, by variable.
+    observed: dict[int, int] = cython.declare(dict, visibility="readonly")
+    weights: dict[int, list[Array]] = cython.declare(dict, visibility="readonly")
+    measured: dict[int, float] = cython.declare(dict, visibility="readonly")
+    # Two findings give one node different values.
+    contradictory: bool = cython.declare(cython.bint, visibility="readonly")
     # Events and functions that have become variables, numbered after the nodes.
-    extras: tuple[Event | Function, ...] = ()
-    contradictory = False  # two findings give one node different values
+    extras: tuple[Event | Function, ...] = cython.declare(tuple, visibility="readonly")
+    batch: Batch | None = cython.declare(object, visibility="readonly")
+    _network: Any
 
     def __init__(
         self,
@@ -53,7 +68,8 @@ class Scenario:
     ) -> None:
         self.original, self.budget = original, budget
         self.interventions, self.policies = interventions, policies
-        tables = original.derived(Tables) if part is None else part
+        self.batch = self._network = None
+        tables: Tables = original.derived(Tables) if part is None else part
         variables = tables.structure.variables
         if policies:
             tables = tables.replacing({variables[node.name]: node for node in policies})
@@ -65,16 +81,16 @@ class Scenario:
         self.tables, self.structure = tables, tables.structure
         self._enter(tuple(findings))
 
-    def _enter(self, findings: tuple[Finding, ...]) -> None:
-        self.findings = findings
-        self.observed: dict[int, int] = {}
-        self.weights: dict[int, list[Array]] = {}
-        self.measured: dict[int, float] = {}
+    @cython.cfunc
+    def _enter(self, findings: tuple[Finding, ...]) -> cython.void:
+        self.findings, self.contradictory = findings, False
+        self.observed, self.weights, self.measured = {}, {}, {}
         variables, observed = self.structure.variables, self.observed
         events: list[Event] = []
         for finding in self.interventions + findings:
             if isinstance(finding, Observed):
-                if observed.setdefault(variables[finding.node], finding.state) != finding.state:
+                seen: Observed = finding
+                if observed.setdefault(variables[seen.node], seen.state) != seen.state:
                     self.contradictory = True
             elif isinstance(finding, Weighted):
                 self.weights.setdefault(variables[finding.node], []).append(finding.weights)
@@ -86,28 +102,38 @@ class Scenario:
                 events.append(finding.event)
             else:
                 assert_never(finding)
-        if events:
-            self.extras = tuple(events)
+        self.extras = tuple(events)
 
     def __reduce__(self) -> tuple[object, ...]:
         arguments = self.original, self.findings, self.budget, self.interventions, self.policies
-        return Scenario, arguments, {"batch": self.batch, "extras": self.extras}
+        return Scenario, arguments, (self.batch, self.extras)
 
-    def copy(self) -> "Scenario":
-        twin = object.__new__(Scenario)
-        twin.__dict__.update(self.__dict__)
+    def __setstate__(self, state: tuple[Any, Any]) -> None:
+        self.batch, self.extras = state
+
+    @cython.ccall
+    def within(self, batch: Batch | None) -> "Scenario":
+        """A copy with this batch."""
+        twin: Scenario = Scenario.__new__(Scenario)
+        twin.original, twin.budget, twin._network = self.original, self.budget, self._network
+        twin.interventions, twin.policies = self.interventions, self.policies
+        twin.tables, twin.structure, twin.findings = self.tables, self.structure, self.findings
+        twin.observed, twin.weights, twin.measured = self.observed, self.weights, self.measured
+        twin.contradictory, twin.extras, twin.batch = self.contradictory, self.extras, batch
         return twin
 
-    @cached_property
+    @property
     def network(self) -> Network:
         """The original with its tables replaced, for those who look at nodes. No query needs it."""
-        forced = [
-            _forced(self.original.nodes[action.node], action) for action in self.interventions
-        ]
-        changed = [*self.policies, *forced]
-        return self.original.with_nodes(changed) if changed else self.original
+        if self._network is None:
+            nodes = self.original.nodes
+            changed = [*self.policies, *[_forced(nodes[a.node], a) for a in self.interventions]]
+            self._network = self.original.with_nodes(changed) if changed else self.original
+        network: Network = self._network
+        return network
 
-    def relevant(self, *asked: Iterable[int]) -> list[int]:
+    @cython.ccall
+    def relevant(self, asked: Sequence[Iterable[int]] = ()) -> list[int]:
         """The ancestors of the findings, of the columns and of these variables."""
         groups = [*asked, self.observed, self.weights, self.measured]
         if self.batch:
@@ -121,12 +147,11 @@ class Scenario:
                 if v >= len(variables)
             ]
             groups.append([variables[name] for name in mentioned(*used)])
-        return self.structure.ancestry(*groups)
+        return self.structure.ancestry(groups)
 
     def with_findings(self, findings: Iterable[Finding]) -> "Scenario":
         """The same network, interventions, batch and budget, with these findings instead."""
-        twin = self.copy()
-        twin.extras, twin.contradictory = (), False
+        twin = self.within(self.batch)
         twin._enter(tuple(findings))
         return twin
 
@@ -135,7 +160,8 @@ class Scenario:
 
     def asking(self, *extras: Event | Function) -> tuple["Scenario", range]:
         """A copy in which these are variables, and those. An event holds in its first state."""
-        twin, first = self.copy(), len(self.structure.names) + len(self.extras)
+        twin = self.within(self.batch)
+        first = len(self.structure.names) + len(self.extras)
         twin.extras = self.extras + extras
         return twin, range(first, first + len(extras))
 
@@ -166,9 +192,11 @@ class Scenario:
         }
         return self.within(Batch(len(given[0]), by_variable, frozenset(gappy), numbers))
 
-    def within(self, batch: Batch | None) -> "Scenario":
-        twin = self.copy()
-        twin.batch = batch
+    def weighing(self, variables: Iterable[int]) -> "Scenario":
+        """Without a batch or findings, but with a likelihood of ones on each of these."""
+        twin = self.within(None)
+        twin.observed, twin.contradictory = {}, False
+        twin.weights = {variable: [] for variable in variables}
         return twin
 
     def part(self, rows: NDArray[np.intp]) -> "Scenario":

@@ -35,7 +35,7 @@ def split_targets(
         A glance also shortens the search for a good form of the gates.
         """
         try:
-            trial = scenario.copy()
+            trial = scenario.within(scenario.batch)
             trial.budget = budget._replace(operations=searched)
             task = task_for(trial if searched <= _GLANCE else scenario, names)
             job = task.job(trial.budget)
@@ -96,7 +96,7 @@ def _can_rewrite_apart(scenario: Scenario, gates: set[int], wanted: set[int]) ->
     """Whether the budget would allow each wanted gate a question of its own."""
     given, left = scenario.relevant(), scenario.budget.operations
     for gate in wanted:
-        above = gates.intersection(scenario.structure.ancestry([gate], given))
+        above = gates.intersection(scenario.structure.ancestry([[gate], given]))
         if (left := left - _REWRITING_PER_GATE * len(above)) < 0:
             return False
     return True

@@ -1,32 +1,32 @@
 """A network over numbered variables: its graph, and its tables as the engine takes them."""
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import cython
 import numpy as np
 
-from bnet.engine import LINEAR, Array, Factor, Scope
-from bnet.model import Computed, Decision, Gaussian, Network, Node, NoisyMax, Pending, Table, When
-
-if cython.compiled:
-    from cython.cimports.bnet.native.types import Int
-else:
-    from bnet.native.types import Int
-
-T = TypeVar("T")
+from bnet.engine import LINEAR, Array, Scope
+from bnet.engine.kernel import Factor
+from bnet.model import (
+    Computed,
+    Decision,
+    Gaussian,
+    Intervals,
+    Network,
+    Node,
+    NoisyMax,
+    Pending,
+    Table,
+    When,
+)
+from bnet.native.types import Int, Ints, ints_in, zeroed
 
 _MOST_CUTS_REMEMBERED = 32
 
 
-def _copy(original: T) -> T:
-    """Much faster than `copy.copy`."""
-    twin = object.__new__(type(original))
-    twin.__dict__.update(original.__dict__)
-    return twin
-
-
+@cython.final
+@cython.cclass
 class Structure:
     """Every node but the utilities is a variable, in the order of declaration.
 
@@ -34,84 +34,126 @@ class Structure:
     question with cut-offs on it, its states are the bands between them.
     """
 
-    def __init__(self, declared: Iterable[Node]) -> None:
-        nodes = [n for n in declared if n.states or type(n.distribution) is Gaussian]
-        self.names: list[str] = [node.name for node in nodes]
-        self.variables: dict[str, int] = {name: number for number, name in enumerate(self.names)}
-        self.singles: tuple[Scope, ...] = tuple([(v,) for v in self.variables.values()])
-        self.sizes: list[int] = [len(node.states) or 1 for node in nodes]
-        self.parents: list[Scope] = [()] * len(nodes)
-        # The axes of each CPT, with its own variable last, and those of a Gaussian node's rows.
-        # Parents with one state are left out.
-        self.scopes: list[Scope] = [()] * len(nodes)
-        self.gates: dict[int, When | NoisyMax | Computed] = {}  # lowered for each question
-        self.inputs: dict[int, Scope] = {}  # for each Gaussian variable, its Gaussian parents
-        self.unknown: dict[int, Pending | Decision] = {}  # these have no table
-        self.lowerings: dict[object, Any] = {}
-        _wire(self, enumerate(nodes))
+    names: list[str] = cython.declare(list, visibility="readonly")
+    variables: dict[str, int] = cython.declare(dict, visibility="readonly")
+    singles: tuple[Scope, ...] = cython.declare(tuple, visibility="readonly")
+    sizes: list[int] = cython.declare(list, visibility="readonly")
+    parents: list[Scope] = cython.declare(list, visibility="readonly")
+    # The axes of each CPT, with its own variable last, and those of a Gaussian node's rows.
+    # Parents with one state are left out.
+    scopes: list[Scope] = cython.declare(list, visibility="readonly")
+    # These are lowered for each question.
+    gates: dict[int, When | NoisyMax | Computed] = cython.declare(dict, visibility="readonly")
+    lowerings: dict[object, Any] = cython.declare(dict, visibility="readonly")
+    # For each Gaussian variable, its Gaussian parents.
+    inputs: dict[int, Scope] = cython.declare(dict, visibility="readonly")
+    # These have no table.
+    unknown: dict[int, Pending | Decision] = cython.declare(dict, visibility="readonly")
+    # The nodes with intervals, and the computed ones whose states come from midpoints.
+    open_valued: set[str] = cython.declare(set, visibility="readonly")
+    _childless: frozenset[int] | None
 
-    def ancestry(self, *groups: Iterable[int]) -> list[int]:
+    def __init__(self, declared: Iterable[Node]) -> None:
+        nodes: dict[int, Node] = {}
+        self.names, self.variables, self.sizes, self.open_valued = [], {}, [], set()
+        for node in declared:
+            name, size, own = node.name, len(node.states), node.distribution
+            if size or type(own) is Gaussian:
+                self.variables[name] = variable = len(nodes)
+                nodes[variable] = node
+                self.names.append(name)
+                self.sizes.append(size or 1)
+            if type(node.scale) is Intervals or (type(own) is Computed and own.is_at_midpoints):
+                self.open_valued.add(name)
+        self.singles = tuple([(number,) for number in nodes])
+        self.parents, self.scopes = [()] * len(nodes), [()] * len(nodes)
+        self.gates, self.inputs, self.unknown = {}, {}, {}
+        self._wire(nodes)
+
+    @cython.ccall
+    def ancestry(self, groups: Iterable[Iterable[int]]) -> list[int]:
         """These variables and their ancestors, in rising order. The rest is barren."""
         place: Int
+        parent: Int
         own: tuple[int, ...]
-        parents: list[Scope] = self.parents
-        seen: bytearray = bytearray(len(parents))
-        found: list[int] = []
+        count: Int = len(self.parents)
+        buffer = zeroed(2 * count)
+        seen: Ints = ints_in(buffer, 0, count)
+        stack: Ints = ints_in(buffer, count, 2 * count)
+        waiting: Int = 0
         for group in groups:
-            for variable in group:
-                place = variable
-                if 0 <= place < len(parents) and not seen[place]:
-                    seen[place] = 1
-                    found.append(variable)
-        for variable in found:
-            own = parents[variable]
+            for place in group:
+                if 0 <= place < count and not seen[place]:
+                    seen[place], stack[waiting], waiting = 1, place, waiting + 1
+        first: Int = count
+        last: Int = 0
+        while waiting:
+            waiting -= 1
+            place = stack[waiting]
+            first, last, own = min(first, place), max(last, place), self.parents[place]
             for parent in own:
-                place = parent
-                if not seen[place]:
-                    seen[place] = 1
-                    found.append(parent)
-        found.sort()
+                if not seen[parent]:
+                    seen[parent], stack[waiting], waiting = 1, parent, waiting + 1
+        found: list[int] = []
+        for place in range(first, min(last + 1, count)):
+            if seen[place]:
+                found.append(place)
         return found
 
-    @cached_property
+    @property
     def childless(self) -> frozenset[int]:
-        return frozenset(range(len(self.names))).difference(*self.parents)
+        if self._childless is None:
+            self._childless = frozenset(range(len(self.names))).difference(*self.parents)
+        return self._childless
 
-    def replacing(self, nodes: Mapping[int, Node]) -> "Structure":
-        twin = _copy(self)
-        twin.__dict__.pop("childless", None)
-        twin.parents, twin.scopes, twin.lowerings = list(self.parents), list(self.scopes), {}
-        twin.gates = dict(self.gates)
-        twin.inputs = dict(self.inputs)
-        twin.unknown = dict(self.unknown)
+    @cython.cfunc
+    def replacing(self, nodes: dict[int, Node]) -> "Structure":
+        twin: Structure = Structure.__new__(Structure)
+        twin.names, twin.variables, twin.singles = self.names, self.variables, self.singles
+        twin.sizes, twin.open_valued = self.sizes, self.open_valued
+        twin.parents, twin.scopes = list(self.parents), list(self.scopes)
+        twin.gates, twin.inputs = self.gates.copy(), self.inputs.copy()
+        twin.unknown = self.unknown.copy()
         for variable in nodes:
-            for kind in (twin.gates, twin.inputs, twin.unknown):
-                kind.pop(variable, None)
-        _wire(twin, nodes.items())
+            twin.gates.pop(variable, None)
+            twin.inputs.pop(variable, None)
+            twin.unknown.pop(variable, None)
+        twin._wire(nodes)
         return twin
 
-
-def _wire(structure: Structure, nodes: Iterable[tuple[int, Node]]) -> None:
-    variables: dict[str, int] = structure.variables
-    sizes: list[int] = structure.sizes
-    all_parents: list[Scope] = structure.parents
-    scopes: list[Scope] = structure.scopes
-    for variable, node in nodes:
-        parents, own = [variables[name] for name in node.parents], node.distribution
-        varying = [parent for parent in parents if sizes[parent] > 1]
-        if isinstance(own, Table):
-            varying.append(variable)
-        elif isinstance(own, Gaussian):
-            structure.inputs[variable] = tuple([variables[name] for name in own.inputs])
-        elif isinstance(own, (When, NoisyMax, Computed)):
-            structure.gates[variable], varying = own, []
-        elif isinstance(own, (Pending, Decision)):
-            structure.unknown[variable], varying = own, []
-        all_parents[variable], scopes[variable] = tuple(parents), tuple(varying)
+    @cython.cfunc
+    def _wire(self, nodes: dict[int, Node]) -> cython.void:
+        self.lowerings, self._childless = {}, None
+        for variable, node in nodes.items():
+            parents, own = [self.variables[name] for name in node.parents], node.distribution
+            varying = [parent for parent in parents if self.sizes[parent] > 1]
+            if isinstance(own, Table):
+                varying.append(variable)
+            elif isinstance(own, (Pending, Decision)):
+                self.unknown[variable], varying = own, []
+            elif isinstance(own, Gaussian):
+                self.inputs[variable] = tuple([self.variables[name] for name in own.inputs])
+            elif isinstance(own, (When, NoisyMax, Computed)):
+                self.gates[variable], varying = own, []
+            self.parents[variable], self.scopes[variable] = tuple(parents), tuple(varying)
 
 
+@cython.final
+@cython.cclass
 class Tables:
     """The numbers of a network by variable, and all that is remembered about them."""
+
+    structure: Structure = cython.declare(Structure, visibility="readonly")
+    nodes: list[Node] = cython.declare(list, visibility="readonly")
+    # The variables whose tables are all ones.
+    forced: frozenset[int] = cython.declare(frozenset, visibility="readonly")
+    # The variables whose tables have entries that are too small for a float.
+    faint: set[int] = cython.declare(set, visibility="readonly")
+    unstruck: dict[object, list[Factor]] = cython.declare(dict, visibility="readonly")
+    demands: dict[object, Any] = cython.declare(dict, visibility="readonly")
+    _premises: Mapping[str, frozenset[str]]
+    _factors: list[Any]
+    _cuts: dict[object, "Tables"]
 
     def __init__(
         self, network: Network, part: Mapping[str, Node] | None = None, forced: Collection[str] = ()
@@ -121,21 +163,16 @@ class Tables:
         shared = network.by_shape if part is None else {}
         if (structure := shared.get(Structure)) is None:
             structure = shared.setdefault(Structure, Structure(nodes.values()))
-        self.structure: Structure = structure
-        self.nodes: list[Node] = [nodes[name] for name in self.structure.names]
-        self.premises = network.premises
-        # The variables whose tables are all ones.
-        self.forced: frozenset[int] = frozenset([structure.variables[name] for name in forced])
-        # The variables whose tables have entries that are too small for a float.
-        self.faint: set[int] = {
+        self.structure, self._premises = structure, network.premises
+        self.nodes = [nodes[name] for name in self.structure.names]
+        self.forced = frozenset([self.structure.variables[name] for name in forced])
+        self.faint = {
             variable
             for variable, node in enumerate(self.nodes)
             if isinstance(node.distribution, Table) and node.distribution.logs is not None
         }
-        self._factors: list[Any] = [None] * len(self.nodes)
-        self._cuts: dict[object, Tables] = {}
-        self.unstruck: dict[object, list[Factor]] = {}
-        self.demands: dict[object, Any] = {}
+        self._factors = [None] * len(self.nodes)
+        self._cuts, self.unstruck, self.demands = {}, {}, {}
 
     def __getitem__(self, variable: int) -> Array:
         """Its rows, with an axis for each of its scope. A noisy gate's stay a matrix."""
@@ -147,25 +184,28 @@ class Tables:
             return rows
         return rows.reshape([*shape, -1] if variable in structure.inputs else shape)
 
+    @cython.cfunc
     def factors(self, variables: list[int]) -> list[Factor]:
         """Their CPTs, on plain numbers."""
-        factors: list[Any] = self._factors
-        scopes: list[Scope] = self.structure.scopes
+        found: list[Factor] = []
         for variable in variables:
-            if factors[variable] is None:
+            if (factor := self._factors[variable]) is None:
                 own: Any = self.nodes[variable].distribution
                 rows = self[variable] if variable in self.forced else own.rows
-                factors[variable] = Factor(scopes[variable], rows)
-        return [factors[variable] for variable in variables]
+                factor = self._factors[variable] = Factor(self.structure.scopes[variable], rows)
+            found.append(factor)
+        return found
 
-    def replacing(self, nodes: Mapping[int, Node]) -> "Tables":
+    @cython.cfunc
+    def replacing(self, nodes: dict[int, Node]) -> "Tables":
         """These variables get other parents and numbers, and all keep their states."""
         names, changed = self.structure.names, dict(nodes)
-        for name, premises in self.premises.items():  # its rows of fillers may now be reached
+        for name, premises in self._premises.items():  # its rows of fillers may now be reached
             variable = self.structure.variables.get(name)
             if variable is not None and not premises.isdisjoint([names[v] for v in nodes]):
                 changed.setdefault(variable, self.nodes[variable]._replace(distribution=Pending()))
-        twin = _copy(self)
+        twin: Tables = Tables.__new__(Tables)
+        twin.forced, twin._premises = self.forced, self._premises
         twin.structure = self.structure.replacing(changed)
         twin.faint = self.faint.difference(changed)
         twin.nodes, twin._factors = list(self.nodes), list(self._factors)
@@ -174,14 +214,16 @@ class Tables:
             twin.nodes[variable], twin._factors[variable] = node, None
         return twin
 
+    @cython.cfunc
     def cut(self, values: tuple[tuple[int, float | None], ...]) -> "Tables":
         """With these variables cut from their parents, for interventions.
 
         A Gaussian one gets its value. Any other gets a table of ones, and its state is then
         observed, so that one cut serves all states.
         """
-        if (twin := self._cuts.get(values)) is None:
-            nodes = {}
+        twin: Tables | None = self._cuts.get(values)
+        if twin is None:
+            nodes: dict[int, Node] = {}
             for variable, value in values:
                 size = self.structure.sizes[variable]
                 own = Table(np.full(size, 1 / size)) if value is None else Gaussian((), [value, 0])
@@ -194,15 +236,15 @@ class Tables:
         return twin
 
 
-def open_scopes(scopes: Any, chosen: Any, fixed: dict[int, int]) -> list[Scope]:
-    """The chosen ones among some scopes, without the fixed variables."""
-    scope: tuple[int, ...]
-    found: list[Scope] = []
-    for number in chosen:
-        scope = scopes[number]
-        for variable in scope:
-            if variable in fixed:
-                scope = tuple([other for other in scope if other not in fixed])
-                break
-        found.append(scope)
-    return found
+@cython.ccall
+def open_scope(scope: tuple[int, ...], fixed: dict[int, int]) -> tuple[int, ...]:
+    """Without the fixed variables."""
+    for variable in scope:
+        if variable in fixed:
+            return tuple([other for other in scope if other not in fixed])
+    return scope
+
+
+def open_valued(network: Network) -> set[str]:
+    tables: Tables = network.derived(Tables)
+    return tables.structure.open_valued

@@ -114,6 +114,8 @@ class Network:
 
     nodes: Mapping[str, Node]
     order: tuple[str, ...]  # parents before children
+    decisions: tuple[str, ...]  # in that order
+    declared: Mapping[str, Node]  # without the hidden nodes, which comparisons of intervals rest on
     title: str
     description: str
     parameters: Mapping[str, float]
@@ -137,9 +139,11 @@ class Network:
         premises: Mapping[str, frozenset[str]] | None = None,
     ) -> None:
         by_name = _checked(list(nodes))
+        order = _parents_first(by_name)
         self.__dict__.update(
-            nodes=MappingProxyType(by_name),
-            order=_parents_first(by_name),
+            _views(by_name),
+            order=order,
+            decisions=tuple([n for n in order if type(by_name[n].distribution) is Decision]),
             title=title,
             description=description,
             parameters=MappingProxyType(as_dict(parameters)),
@@ -196,24 +200,10 @@ class Network:
         return {base: tuple(name for _, name in sorted(items)) for base, items in found.items()}
 
     @cached_property
-    def declared(self) -> Mapping[str, Node]:
-        """The nodes without the hidden ones, which comparisons of intervals rest on."""
-        if Helper not in map(type, self.nodes):
-            return self.nodes
-        return MappingProxyType(
-            {n: node for n, node in self.nodes.items() if type(n) is not Helper}
-        )
-
-    @cached_property
     def number_count(self) -> int:
         """How many numbers its nodes hold."""
         tables = (getattr(node.distribution, "rows", None) for node in self.nodes.values())
         return sum(rows.size for rows in tables if rows is not None)
-
-    @cached_property
-    def decisions(self) -> tuple[str, ...]:
-        """The decision nodes, parents before children."""
-        return tuple([n for n in self.order if type(self.nodes[n].distribution) is Decision])
 
     def with_parameters(self, values: Mapping[str, float | str]) -> "Network":
         """This network with other parameter values."""
@@ -229,8 +219,8 @@ class Network:
         """This network with other numbers in some nodes, and so with the same `by_shape`."""
         twin = object.__new__(Network)
         twin.__dict__.update(
-            {key: value for key, value in vars(self).items() if key not in ("graph", "declared")},
-            nodes=MappingProxyType({**self.nodes, **{node.name: node for node in changed}}),
+            {key: value for key, value in vars(self).items() if key != "graph"},
+            **_views({**self.nodes, **{node.name: node for node in changed}}),
             parameters=MappingProxyType({**self.parameters, **parameters}),
             expectations=(),
             recipe=recipe,
@@ -288,7 +278,14 @@ class Network:
     def derived(self, derive: Callable[["Network"], T]) -> T:
         """`derive(self)`, computed once for each network."""
         found: T | None = self._derived.get(derive)
-        return cast(T, self._derived.setdefault(derive, derive(self))) if found is None else found
+        return self._derived.setdefault(derive, derive(self)) if found is None else found
+
+
+def _views(by_name: dict[str, Node]) -> dict[str, Mapping[str, Node]]:
+    declared = nodes = MappingProxyType(by_name)
+    if Helper in map(type, by_name):
+        declared = MappingProxyType({n: v for n, v in by_name.items() if type(n) is not Helper})
+    return {"nodes": nodes, "declared": declared}
 
 
 def _checked(nodes: list[Node]) -> dict[str, Node]:

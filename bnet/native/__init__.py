@@ -19,9 +19,9 @@ LOOPS = (
     "engine.annealing",
     "engine.circuit",
     "engine.kernel",
+    "engine.memory",
     "engine.ordering",
     "engine.plan",
-    "inference.structure",
     "results.shares",
 )
 # What lies between those is most of a small query. These keep all of Python's checks.
@@ -29,14 +29,23 @@ MODULES = (
     *LOOPS,
     "engine.executor",
     "engine.planner",
+    "engine.problem",
+    "findings.conditions",
+    "findings.kinds",
     "inference.answers",
     "inference.choices",
+    "inference.conditioning",
     "inference.factors",
     "inference.marginals",
+    "inference.requests",
     "inference.run",
+    "inference.scenarios",
+    "inference.structure",
 )
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
 BUILDS = os.path.join(PACKAGE, "native", "builds")
+# Of the C types: without bounds checks, and with them.
+DECLARATIONS = [os.path.join(PACKAGE, "native", f"{k}types.pxd") for k in ("", "checked_")]
 
 
 def source(module: str) -> str:
@@ -46,7 +55,7 @@ def source(module: str) -> str:
 def build_folder(checked: bool) -> str:
     """Where the build of the sources belongs, as they are now."""
     digest = 0
-    for path in (*map(source, MODULES), os.path.join(PACKAGE, "native", "types.pxd")):
+    for path in (*map(source, MODULES), *DECLARATIONS):
         with open(path, "rb") as stream:
             digest = zlib.crc32(stream.read(), digest)
     return os.path.join(

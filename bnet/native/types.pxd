@@ -1,7 +1,49 @@
+# The C meaning of the names in `types.py`, which documents them.
+from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytearray cimport (
+    PyByteArray_AS_STRING, PyByteArray_FromStringAndSize, PyByteArray_GET_SIZE
+)
 from cpython.exc cimport PyErr_CheckSignals as check_signals
-from libc.math cimport exp, log1p
+from libc.math cimport exp, log, log1p
+from libc.string cimport memset
 
 ctypedef long long Int
-ctypedef long long[::1] Ints
-ctypedef double[::1] Floats
-ctypedef const double[::1] ReadOnlyFloats
+ctypedef long long* Ints
+ctypedef double* Floats
+ctypedef const double* ReadOnlyFloats
+
+
+cdef inline bytearray blank(Int cells):
+    if not 0 <= cells < (<Int>1) << 58:
+        raise MemoryError
+    return PyByteArray_FromStringAndSize(NULL, 8 * cells)
+
+
+cdef inline bytearray zeroed(Int cells):
+    buffer = blank(cells)
+    memset(PyByteArray_AS_STRING(buffer), 0, 8 * cells)
+    return buffer
+
+
+cdef inline char* _address(object buffer, Int start, Int stop, int flags) except? NULL:
+    cdef Py_buffer view
+    if type(buffer) is bytearray:
+        view.buf, view.len = PyByteArray_AS_STRING(buffer), PyByteArray_GET_SIZE(buffer)
+    else:
+        PyObject_GetBuffer(buffer, &view, flags)
+        PyBuffer_Release(&view)
+    if not 0 <= start <= stop <= view.len // 8:
+        raise ValueError("a buffer has too few cells")
+    return <char*>view.buf + 8 * start
+
+
+cdef inline Ints ints_in(object buffer, Int start, Int stop) except? NULL:
+    return <Ints>_address(buffer, start, stop, PyBUF_WRITABLE)
+
+
+cdef inline Floats floats_in(object buffer, Int start, Int stop) except? NULL:
+    return <Floats>_address(buffer, start, stop, PyBUF_WRITABLE)
+
+
+cdef inline ReadOnlyFloats read_floats(object buffer, Int count) except? NULL:
+    return <ReadOnlyFloats>_address(buffer, 0, count, PyBUF_SIMPLE)

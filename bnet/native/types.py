@@ -1,15 +1,38 @@
-"""What the C names in `types.pxd` stand for in a module that runs uncompiled."""
+"""The C types and functions of the compiled modules, for when those run uncompiled.
 
-from math import exp, log1p
+A cell is an integer or a float of 8 bytes. Compiled, `Ints` and `Floats` are bare pointers: they
+have no length, and whoever holds one must also hold the buffer that it points into.
+"""
+
+from math import exp, log, log1p
 from typing import Any, TypeAlias
 
-__all__ = ["Floats", "Int", "Ints", "ReadOnlyFloats", "check_signals", "exp", "log1p"]
+__all__ = ["exp", "log", "log1p"]
 
 Int: TypeAlias = int
-# Flat buffers, from NumPy or the module `array`.
 Ints: TypeAlias = Any
 Floats: TypeAlias = Any
 ReadOnlyFloats: TypeAlias = Any
+
+
+def zeroed(cells: int) -> bytearray:
+    return bytearray(8 * cells)
+
+
+blank = zeroed  # compiled, its cells are not set
+
+
+def ints_in(buffer: Any, start: int, stop: int) -> Ints:
+    """These cells of a `bytearray` or of a contiguous array."""
+    return memoryview(buffer).cast("B").cast("q")[start:stop]
+
+
+def floats_in(buffer: Any, start: int, stop: int) -> Floats:
+    return memoryview(buffer).cast("B").cast("d")[start:stop]
+
+
+def read_floats(buffer: Any, count: int) -> ReadOnlyFloats:
+    return floats_in(buffer, 0, count)
 
 
 def check_signals() -> None:

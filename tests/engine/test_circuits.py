@@ -1,6 +1,7 @@
 """Arithmetic circuits, against enumeration."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from tests.engine.problems import converted, margin, random_problem
 
 
 def compiled(problem, tables, variables, wanted):
-    asked = problem._replace(scopes=problem.scopes + [(variable,) for variable in variables])
+    asked = replace(problem, scopes=problem.scopes + [(variable,) for variable in variables])
     return Circuit(forward_pass(asked, 1e9), tables, LINEAR, wanted)
 
 

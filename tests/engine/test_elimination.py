@@ -1,6 +1,7 @@
 """Function tables, phases and batches, in every semiring, against enumeration."""
 
 import math
+from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -39,7 +40,7 @@ def solved(problem, tables, semiring, quick=True, directions=()):
     plan = quick_plan(problem) if quick else None
     job = Job(problem, factors_of(problem, tables), semiring, {}, BUDGET, plan, directions)
     solution, found = job.run(), []
-    for number, scope in enumerate(problem.wanted * (1 + len(directions))):
+    for number, scope in enumerate(problem.wanted() * (1 + len(directions))):
         table = solution.table(number).reshape([problem.sizes[variable] for variable in scope])
         found.append(np.ldexp(table, solution.exponent) if solution.exponent else table)
     return SimpleNamespace(
@@ -67,7 +68,7 @@ def solve(request, monkeypatch):
         ones = [scope for scope in problem.marginals if problem.functions]
         tables = converted(problem, tables, semiring)
         tables += [semiring.full([problem.sizes[v] for v in scope], semiring.one) for scope in ones]
-        problem = problem._replace(scopes=problem.scopes + ones, directions=len(directions))
+        problem = replace(problem, scopes=problem.scopes + ones, directions=len(directions))
         is_quick = request.param not in ("simplified", "sliced")
         return solved(problem, tables, semiring, is_quick, directions)
 
@@ -95,13 +96,13 @@ def assert_equal(found, expected, semiring):
 def test_joints_and_marginals(solve, semiring):
     for rng, problem, tables, joint in examples(50):
         keep = tuple(rng.permutation(joint.ndim)[: rng.integers(3)].tolist())
-        solution = solve(problem._replace(keep=keep), tables, semiring)
+        solution = solve(replace(problem, keep=keep), tables, semiring)
         assert_equal(solution.total, margin(joint, keep), semiring)
 
         batch = (int(rng.integers(joint.ndim)),) * int(rng.integers(2))
         families = [*problem.scopes, *[(variable,) for variable in range(joint.ndim)]]
         scopes = [(*[v for v in scope if v not in batch], *batch) for scope in families if scope]
-        asked = problem._replace(keep=batch, marginals=scopes)
+        asked = replace(problem, keep=batch, marginals=scopes)
         for scope, found in zip(scopes, solve(asked, tables, semiring).others):
             assert_equal(found, margin(joint, scope), semiring)
 
@@ -109,14 +110,14 @@ def test_joints_and_marginals(solve, semiring):
 @cache
 def without_last_table(seed):
     problem, tables, _ = example(seed)
-    return enumerated(problem._replace(scopes=problem.scopes[:-1]), tables)
+    return enumerated(replace(problem, scopes=problem.scopes[:-1]), tables)
 
 
 @semirings
 def test_derivatives(solve, semiring):
     for seed, (_, problem, tables, _) in enumerate(examples(30)):
         if (last := len(tables) - 1) not in problem.functions:
-            solution = solve(problem._replace(derivatives=[last]), tables, semiring)
+            solution = solve(replace(problem, derivatives=[last]), tables, semiring)
             expected = margin(without_last_table(seed), problem.scopes[last])
             assert_equal(solution.others[0], expected, semiring)
 
@@ -130,7 +131,7 @@ def test_phases_run_in_order(solve, semiring):
             variables = tuple(np.flatnonzero(phase_of == number).tolist())
             phases.append(Phase(frozenset(variables), fold))
             expected = (np.sum if fold is Fold.SUM else np.max)(expected, variables, keepdims=True)
-        solution = solve(problem._replace(phases=phases[1:]), tables, semiring)
+        solution = solve(replace(problem, phases=phases[1:]), tables, semiring)
         assert_equal(solution.total, expected.item(), semiring)
 
 
@@ -139,7 +140,7 @@ def test_the_trace_finds_a_maximum(solve, semiring):
     for rng, problem, tables, joint in examples(50):
         variables = rng.permutation(joint.ndim)[: rng.integers(1, joint.ndim + 3)].tolist()
         if (weights := margin(joint, variables)).any():
-            asked = problem._replace(phases=[Phase(frozenset(variables), Fold.MAX)])
+            asked = replace(problem, phases=[Phase(frozenset(variables), Fold.MAX)])
             chosen = solve(asked, tables, semiring).choose(most_probable)
             assert weights[tuple([chosen[variable] for variable in variables])] == weights.max()
 
@@ -149,7 +150,7 @@ def test_draws_follow_the_joint(solve, semiring):
     count = 4000
     for rng, problem, tables, joint in examples(30):
         if joint.any():
-            asked = problem._replace(phases=[Phase(frozenset(range(joint.ndim)), Fold.SUM)])
+            asked = replace(problem, phases=[Phase(frozenset(range(joint.ndim)), Fold.SUM)])
             chosen = solve(asked, tables, semiring).choose(random_draws(rng, count, semiring))
             drawn, expected = np.zeros(joint.shape), (count * joint / joint.sum()).astype(float)
             np.add.at(drawn, tuple([np.broadcast_to(chosen[v], count) for v in sorted(chosen)]), 1)
@@ -172,7 +173,8 @@ def test_a_counter_costs_its_inputs_cells(question):
     members, heads = 300, 100
     problem, tables = counter(members)
     last = 2 * members - 1
-    problem = problem._replace(
+    problem = replace(
+        problem,
         scopes=[*problem.scopes, (last,)],
         keep={"count": (last,), "member": (members,)}.get(question, ()),
         marginals=[(variable,) for variable in range(last)] if question == "all" else (),
@@ -205,9 +207,9 @@ def test_directions_follow_the_product_rule(solve, semiring):
             expected += enumerated(problem, [*tables[:number], slope, *tables[number + 1 :]])
         own = converted(problem, [moved.get(n, t) for n, t in enumerate(tables)], semiring)
         direction = {n: Factor(problem.scopes[n], np.asarray(own[n])) for n in moved}
-        asked = problem._replace(marginals=[(0,), (1,)])
+        asked = replace(problem, marginals=[(0,), (1,)])
         found = solve(asked, tables, semiring, [direction]).others[2:]
-        for table, scope in zip(found, asked.wanted, strict=True):
+        for table, scope in zip(found, asked.wanted(), strict=True):
             assert_equal(table, margin(expected, scope), semiring)
 
 

@@ -55,7 +55,7 @@ def test_a_signal_stops_a_step_that_would_take_days(monkeypatch):
     try:
         with pytest.raises(KeyboardInterrupt):
             signal.setitimer(signal.ITIMER_REAL, 0.3)
-            kernel.Kernel(problem.sizes, LINEAR, {}).run(plan, None, slots, plan.code(), [])
+            kernel.Kernel(problem.sizes, LINEAR, {}).run(plan, None, slots, plan.uses(), [])
     finally:
         signal.signal(signal.SIGALRM, earlier)
 

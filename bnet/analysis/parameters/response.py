@@ -26,7 +26,7 @@ from bnet.inference.induction import (
     refuse_pending_utilities,
     varied_terms,
 )
-from bnet.inference.marginals import open_valued
+from bnet.inference.structure import open_valued
 from bnet.model import Array, Network, Node
 from bnet.results.numerics import TINY, from_log_odds
 
@@ -79,7 +79,7 @@ class Response:
             raise QueryError("say what to follow, such as Condition=present or 'E(Loss)'")
         self.network, self._target, self._given = network, target, listed(given)
         self._options, self._held, self._is_recompiled = options, held, False
-        if isinstance(network, Network) and network.derived(open_valued):
+        if isinstance(network, Network) and open_valued(network):
             with suppress(QueryError, EvidenceError):  # it may only read with other parameters
                 self.network, _ = knowing(network, self._given)
                 self.network = with_helpers(self.network, self._asked[1].nodes)

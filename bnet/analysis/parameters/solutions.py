@@ -145,7 +145,7 @@ def _is_monotone(response: Response, parameter: str) -> bool:
     if recipe is None or network.decisions or not is_in_tables:
         return False
     case, structure = about.scenario, about.scenario.structure
-    relevant = case.relevant([structure.variables[name] for name in about.nodes])
+    relevant = case.relevant([[structure.variables[name] for name in about.nodes]])
     bearing = {structure.names[variable] for variable in relevant}
     bearing -= {action.node for action in case.interventions}
     degrees = recipe.degrees(parameter)

@@ -5,7 +5,8 @@ from math import inf
 
 from bnet.errors import QueryError
 from bnet.inference import Scenario, filtered, posteriors
-from bnet.inference.marginals import open_valued, summarise
+from bnet.inference.marginals import summarise
+from bnet.inference.structure import open_valued
 from bnet.results.posteriors import Posteriors
 from bnet.results.series import finding_indices, indices_of, settled_nodes
 
@@ -30,7 +31,7 @@ def filtered_posteriors(case: Scenario, names: list[str]) -> Posteriors:
     wanted = [(bisect_right(moments, times[name]), name) for name in members]
     beliefs = dict(zip(members, filtered(case.with_findings(f for _, f in timed), wanted)))
     for count, name in wanted:
-        if name in network.derived(open_valued):
+        if name in open_valued(network):
             summarise(
                 case.with_findings(finding for _, finding in timed[:count]), {name: beliefs[name]}
             )

@@ -151,4 +151,4 @@ def _unsimplified_operations(job: Job) -> float:
     """Roughly, by one greedy order."""
     if not job.simplified:
         return job.operations
-    return min(Ordering(job.problem).cells, HOPELESS) * job.problem.passes
+    return min(Ordering(job.problem).cells, HOPELESS) * job.problem.passes()

@@ -252,7 +252,7 @@ def _exact_changes(
 
 def _roots(case: Scenario, names: Sequence[str]) -> list[str]:
     structure, nodes = case.structure, case.tables.nodes
-    above = [nodes[v] for v in structure.ancestry([structure.variables[name] for name in names])]
+    above = [nodes[v] for v in structure.ancestry([[structure.variables[n] for n in names]])]
     return [node.name for node in above if type(node.distribution) is Table and not node.parents]
 
 
@@ -381,7 +381,7 @@ class _Twins:
         self._case, self._name = case, name
         if variables[name] in case.relevant():
             raise _NoTwins
-        needed = set(case.structure.ancestry([variables[n] for n in mentioned(target)]))
+        needed = set(case.structure.ancestry([[variables[n] for n in mentioned(target)]]))
         between: dict[str, Node] = {}
         for node in map(network.nodes.__getitem__, network.order):
             is_below = name in node.parents or not between.keys().isdisjoint(node.parents)

@@ -1,0 +1,28 @@
+# As `types.pxd`, with views that know their bounds in place of pointers.
+from cpython.exc cimport PyErr_CheckSignals as check_signals
+from libc.math cimport exp, log, log1p
+
+ctypedef long long Int
+ctypedef long long[::1] Ints
+ctypedef double[::1] Floats
+ctypedef const double[::1] ReadOnlyFloats
+
+
+cdef inline bytearray blank(Int cells):
+    return bytearray(b"\xff") * (8 * cells)  # NaN, which shows if a cell is read too early
+
+
+cdef inline bytearray zeroed(Int cells):
+    return bytearray(8 * cells)
+
+
+cdef inline Ints ints_in(object buffer, Int start, Int stop):
+    return memoryview(buffer).cast("B").cast("q")[start:stop]
+
+
+cdef inline Floats floats_in(object buffer, Int start, Int stop):
+    return memoryview(buffer).cast("B").cast("d")[start:stop]
+
+
+cdef inline ReadOnlyFloats read_floats(object buffer, Int count):
+    return memoryview(buffer).cast("B").cast("d")[:count]
