@@ -12,7 +12,7 @@ from bnet.inference.conditioning import conditioned
 from bnet.inference.expectations import breakdown
 from bnet.inference.induction import Policy
 from bnet.inference.scenarios import Scenario
-from bnet.model import Array, Network, Node, Term, Utility
+from bnet.model import Network, Node, Term, Utility
 from bnet.results.shares import ALMOST_ZERO, shares
 
 
@@ -40,11 +40,13 @@ def advised(network: Network, conditions: Conditions, policies: Sequence[Policy]
     return Strategy(total, means, rows)
 
 
-def _rows(nodes: Mapping[str, Node], policy: Policy, logs: Array, stakes: Array) -> list[Advice]:
-    """`logs` and `stakes` have each situation's ln weight, and its total gains and losses."""
-    node, names, shape = nodes[policy.decision], policy.situation, logs.shape
-    choices, weights = policy.choices.ravel().tolist(), logs.ravel().tolist()
-    worth = stakes.ravel().tolist(), policy.regrets.ravel().tolist(), policy.best.ravel().tolist()
+def _rows(
+    nodes: Mapping[str, Node], policy: Policy, weights: list[float], stakes: list[float]
+) -> list[Advice]:
+    """`weights` and `stakes` have each situation's ln weight, and its total gains and losses."""
+    node, names, shape = nodes[policy.decision], policy.situation, policy.choices.shape
+    choices = policy.choices.ravel().tolist()
+    worth = stakes, policy.regrets.ravel().tolist(), policy.best.ravel().tolist()
     # What is only remembered is the first to be left out, and of that the oldest.
     order = sorted(range(len(names)), key=lambda axis: names[axis] in node.parents)
     telling, groups = grouped(shape, order, choices, weights)

@@ -395,7 +395,7 @@ class _Stretches:
         response, policies = self.followed(piece)
         case = following(response.network, response.conditions, policies)
         logs = breakdown(case, (), [policy.situation for policy in reversed(policies)]).logs
-        return np.concatenate([own.ravel() > -np.inf for own in logs])
+        return np.concatenate(logs) > -np.inf
 
     def joined(self) -> list[_Piece]:
         """A piece in which the findings are impossible counts to its neighbour."""

@@ -106,6 +106,15 @@ class Factor:
         return _made_in(self._plan, self._slot) if self._scope is None else _over(self._scope)
 
     @cython.cfunc
+    @cython.inline
+    def _hold(self, buffer: Any, start: Int, size: Int) -> Floats:
+        """Take these cells, which are then to be written."""
+        cells: Floats = floats_in(buffer, start, start + size)
+        self._cells, self._start, self._size = buffer, start, size
+        self._values, self._has_floats = cells, True
+        return cells
+
+    @cython.cfunc
     def _flat(self) -> Any:
         if type(self._cells) is bytearray:
             return np.frombuffer(self._cells, _FLOAT, self._size, 8 * self._start)
@@ -140,6 +149,40 @@ def _made_in(plan: Plan, slot: Int) -> Factor:
     factor: Factor = _over(None)
     factor._plan, factor._slot = plan, slot
     return factor
+
+
+@cython.cfunc
+def filled(scope: tuple[int, ...], size: Int, semiring: Semiring) -> Factor:
+    """So many ones."""
+    place: Int
+    if semiring is EXACT or not IS_COMPILED:
+        return Factor(scope, semiring.full(size, semiring.one))
+    one: float = semiring.one
+    result: Factor = _over(scope)
+    cells: Floats = result._hold(blank(size), 0, size)
+    for place in range(size):
+        cells[place] = one
+    result._is_given = True
+    return result
+
+
+@cython.cfunc
+def positive_part(factor: Factor, sign: float, semiring: Semiring) -> Factor | None:
+    """What is above 0 of some plain numbers times the sign, or None if nothing is."""
+    place: Int
+    is_any: cython.bint = False
+    if not factor._has_floats:
+        raise TypeError("amounts are floats")
+    result: Factor = _over(factor.scope)
+    cells: Floats = result._hold(blank(factor._size), 0, factor._size)
+    for place in range(factor._size):
+        amount: float = sign * factor._values[place]
+        cells[place] = 0 if amount <= 0 else amount
+        is_any |= cells[place] != 0
+    result._is_given = True
+    if not is_any:
+        return None
+    return result if semiring is LINEAR else Factor(result.scope, semiring.of(result._flat()))
 
 
 @cython.final
@@ -579,14 +622,12 @@ class Kernel:
     def _with_cells(self, result: Factor, size: Int) -> Factor:
         """Give an empty factor its cells, which are then to be written to `_out`."""
         if size >= _ARENA // 4:
-            result._cells, result._start = np.empty(size), 0
-        else:
-            if size >= self._arena_left:
-                self._arena, self._arena_left = blank(_ARENA), _ARENA
-            result._cells, result._start = self._arena, _ARENA - self._arena_left
-            self._arena_left -= size
-        self._out = floats_in(result._cells, result._start, result._start + size)
-        result._values, result._size, result._has_floats = self._out, size, True
+            self._out = result._hold(np.empty(size), 0, size)
+            return result
+        if size >= self._arena_left:
+            self._arena, self._arena_left = blank(_ARENA), _ARENA
+        self._out = result._hold(self._arena, _ARENA - self._arena_left, size)
+        self._arena_left -= size
         return result
 
     @cython.cfunc

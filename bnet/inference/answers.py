@@ -13,7 +13,7 @@ from bnet.engine.kernel import Solution
 from bnet.errors import QueryError
 from bnet.inference.factors import FactorGraph
 from bnet.inference.scenarios import Scenario
-from bnet.native.types import Int, ReadOnlyFloats, log
+from bnet.native.types import Int, ReadOnlyFloats, log, read_floats
 from bnet.results.numerics import log_sum, normalised, normalised_logs
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class Answer:
     semiring: Semiring = cython.declare(object, visibility="readonly")
     # ln P(findings): a float, or an array for a batch.
     log_total: Any = cython.declare(object, visibility="readonly")
+    rows: Int
+    _totals: tuple[Array, ...]  # which `floats` has pointed into
     _log_scale: Any  # of what the results were divided by
 
     def __init__(
@@ -46,6 +48,7 @@ class Answer:
     ) -> None:
         self.case, self.graph, self.solution, self.job = case, graph, solution, job
         self.semiring = job.semiring if job is not None else LINEAR
+        self.rows, self._totals = case.batch.size if case.batch else 1, ()
         if case.contradictory:
             solution.values[:] = self.semiring.zero
         self._log_scale = solution.exponent * _LOG_TWO
@@ -71,7 +74,7 @@ class Answer:
 
         In direction 1 it is weighed by the request's gains, and in direction 2 by its losses.
         """
-        graph, rows = self.graph, self.case.batch.size if self.case.batch else 1
+        graph, rows = self.graph, self.rows
         first = direction * (len(graph.results) + len(graph.differentiated))
         table = self.solution.table(first + graph.results.get(scope, 0))
         if scope in graph.results:
@@ -108,11 +111,16 @@ class Answer:
         with np.errstate(all="ignore"):
             return np.exp(table - whole) if self.semiring is LOG else table / whole
 
-    def gains_and_losses(self, scope: Scope) -> Array:
-        """The two to expect given each of these open states, or 0 where that is impossible."""
-        whole, sides = self.open_table(scope), [self.open_table(scope, side) for side in (1, 2)]
-        least = math.nextafter(self.semiring.zero, 1)
-        return self.ratio(np.array(sides), np.maximum(whole, least))
+    @cython.cfunc
+    def floats(self, scope: tuple[int, ...], direction: Int) -> ReadOnlyFloats:
+        """The cells of `open_table`, for a compiled loop."""
+        graph = self.graph
+        count: Int = graph.cells(scope) * self.rows
+        if scope in graph.results:
+            first: Int = direction * (len(graph.results) + len(graph.differentiated))
+            return self.solution.floats(first + graph.results[scope], count)
+        self._totals += (self.open_table(scope, direction),)
+        return read_floats(self._totals[-1], count)
 
     def slopes(self, direction: int = 0) -> Iterator[tuple[int, Array]]:
         """For each CPT with numbers, the total's derivatives by its cells, over the total."""

@@ -3,12 +3,13 @@
 Most policies have a handful of cells, and a call of NumPy would cost more than all of its work.
 """
 
-from math import inf, log
+from math import inf
 from typing import Any
 
 import cython
 import numpy as np
 
+from bnet.model import Table, Term
 from bnet.native.types import (
     Floats,
     Int,
@@ -17,6 +18,7 @@ from bnet.native.types import (
     exp,
     floats_in,
     ints_in,
+    log,
     read_floats,
 )
 
@@ -31,45 +33,63 @@ def _net(gain: float, loss: float) -> float:
     return 0 if abs(gain - loss) < _ROUNDING * loss else gain - loss
 
 
-def centred(values: Any, cells: Int) -> Any:
-    """Each run of so many cells, without the amount that it gives in any case."""
+def centred(term: Term) -> Term:
+    """Without the amount that it gives in any case, beside which a real gain could seem a tie."""
     start: Int
     place: Int
-    result = np.array(values, np.float64, order="C")
-    flat: Floats = floats_in(result, 0, result.size)
-    for start in range(0, result.size, cells):
-        least: float = flat[start]
+    shifted: Floats
+    values, result = term.values, None
+    count: Int = len(flat := values.ravel())
+    cells: Int = count // len(values) if values.ndim > len(term.axes) else count
+    amounts: ReadOnlyFloats = read_floats(flat, count)
+    for start in range(0, 0 if term.times else count, cells):
+        least: float = amounts[start]
         most: float = least
         for place in range(start, start + cells):
-            least, most = min(least, flat[place]), max(most, flat[place])
+            least, most = min(least, amounts[place]), max(most, amounts[place])
         if least > 0 or most < 0:
-            for place in range(start, start + cells):
-                flat[place] -= least if least > 0 else most
-    return result
+            result = flat.copy() if result is None else result
+            shifted = floats_in(result, start, start + cells)
+            for place in range(cells):
+                shifted[place] -= least if least > 0 else most
+    return term if result is None else term._replace(values=result.reshape(values.shape))
 
 
-def compared(sides: Any, rows: Int, options: Int) -> tuple[Any, Any, Any, Any]:
-    """The regrets, the best options, the choices and the value function, each flat.
+def certain(choices: Any, options: Int) -> Table:
+    """A row for each of these choices, in which it is certain."""
+    row: Int
+    count: Int = choices.size
+    rows, states = np.zeros((count, options)), choices.astype(np.int64).ravel()
+    chosen: Ints = ints_in(states, 0, count)
+    cells: Floats = floats_in(rows, 0, count * options)
+    for row in range(count):
+        if not 0 <= chosen[row] < options:
+            raise ValueError("there is no such option")
+        cells[row * options + chosen[row]] = 1
+    return Table.unchecked(rows)
 
-    `sides` has the gains and then the losses, by row, situation and option. So has the value
-    function, with its losses as negative amounts. It raises `OverflowError` beyond floats.
+
+def compared(sides: Any, shape: list[int], rows: Int) -> list[Any]:
+    """The regrets, the best options, the choices and the value function.
+
+    `sides` has the gains and then the losses, by row, situation and option: `shape` has the
+    axes of those. The value function is the gains and the losses, the latter as negative amounts.
+    It raises `OverflowError` beyond floats.
     """
     row: Int
     situation: Int
     place: Int
+    options: Int = shape[-1]
     cells: Int = len(sides) // 2
     stakes: ReadOnlyFloats = read_floats(sides, 2 * cells)
     count: Int = cells // options
-    found = (
-        np.empty(cells),
-        np.empty(cells, np.int64),
-        np.empty(count, np.int64),
-        np.empty(2 * count),
-    )
+    found = [np.empty(shape), np.empty(shape, np.int64), np.empty(shape[:-1], np.int64)]
+    found += [np.empty(shape[:-1]), np.empty(shape[:-1])]
     regrets: Floats = floats_in(found[0], 0, cells)
     best: Ints = ints_in(found[1], 0, cells)
     choices: Ints = ints_in(found[2], 0, count)
-    left: Floats = floats_in(found[3], 0, 2 * count)
+    gains: Floats = floats_in(found[3], 0, count)
+    losses: Floats = floats_in(found[4], 0, count)
     for situation in range(count):
         first: Int = situation * options
         winner: Int = first
@@ -85,13 +105,14 @@ def compared(sides: Any, rows: Int, options: Int) -> tuple[Any, Any, Any, Any]:
                 raise OverflowError
             size: float = max(gain, loss, stakes[place], stakes[cells + place])
             best[place] = regrets[place] <= _ROUNDING * size
-        left[situation], left[count + situation] = gain, loss
+        gains[situation], losses[situation] = gain, loss
     each: Int = count // rows
     for row in range(rows):
         _choose(best, choices, row * each, each, options)
-        _unshare(left, row * each, each, 1)
-        _unshare(left, count + row * each, each, -1)
-    return found[0], found[1].astype(bool), found[2], found[3]
+        _unshare(gains, row * each, each, 1)
+        _unshare(losses, row * each, each, -1)
+    found[1] = found[1].astype(bool)
+    return found
 
 
 @cython.cfunc

@@ -1,12 +1,15 @@
 """What to expect of a sum of terms: in all, and in each state of some nodes."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from operator import add
+from typing import Any, NamedTuple, TypeVar
 
+import cython
 import numpy as np
 
-from bnet.engine import Array, Scope
+from bnet.engine import LOG, Array, Scope
 from bnet.errors import EvidenceError
 from bnet.inference.answers import Answer
 from bnet.inference.batches import parts, row_count
@@ -16,30 +19,35 @@ from bnet.inference.requests import Payoff, Request
 from bnet.inference.run import run
 from bnet.inference.scenarios import Scenario
 from bnet.model import Function, Term
+from bnet.native.types import Floats, Int, ReadOnlyFloats, exp, floats_in, log, read_floats, zeroed
 
 T = TypeVar("T")
 
 _NOTHING = (Term((), np.zeros(())),)
+_INFINITY = cython.declare(cython.double, math.inf)
+_LOG_LARGEST = cython.declare(cython.double, math.log(sys.float_info.max))
 
 
 class Breakdown(NamedTuple):
-    """The lists have an array for each group of nodes, with an axis for each node."""
+    """The last two have a list for each group of nodes, along the combinations of its states."""
 
     terms: list[float]  # the expectation of each
-    logs: list[Array]  # ln P(states | findings), but for a constant
-    stakes: list[Array]  # the gains and the losses to expect given the states, on a first axis
+    logs: list[list[float]]  # ln P(states | findings), but for a constant
+    stakes: list[list[float]]  # the gains to expect given the states, and then the losses
 
 
-def refuse_skipped(case: Scenario, terms: Sequence[Term]) -> None:
+@cython.ccall
+def refuse_skipped(case: Scenario, terms: Sequence[Term]) -> cython.void:
     """An intervention on a computed node cannot reach the terms that read its formula."""
     for action in case.interventions:
-        if any(action.node in term.skips for term in terms):
+        if [term for term in terms if action.node in term.skips]:
             raise EvidenceError(
                 f"`{action.node}` cannot be set, since a mean or a utility reads its formula",
                 help=f"give it `bins`, or write `midpoint({action.node})` there",
             )
 
 
+@cython.ccall
 def payoffs(case: Scenario, terms: Sequence[Term]) -> tuple[Scenario, list[Payoff]]:
     """The terms over variables, and the scenario in which those exist.
 
@@ -61,38 +69,60 @@ def payoffs(case: Scenario, terms: Sequence[Term]) -> tuple[Scenario, list[Payof
     ]
 
 
-def _in_shares(solve: Callable[[Sequence[Term]], T], terms: Sequence[Term]) -> list[T]:
+def _in_shares(solve: Callable[..., T], terms: Sequence[Term], *others: Any) -> list[T]:
     """For all the terms at once, unless their cut-offs on linked Gaussian nodes forbid that."""
     try:
-        return [solve(terms)]
+        return [solve(terms, *others)]
     except Correlated:
         if len(terms) < 2:
             raise
     half = len(terms) // 2
-    return _in_shares(solve, terms[:half]) + _in_shares(solve, terms[half:])
+    return _in_shares(solve, terms[:half], *others) + _in_shares(solve, terms[half:], *others)
 
 
-def _mean(answer: Answer, payoff: Payoff) -> Array:
-    """By row."""
-    table = answer.open_table(answer.graph.reading(payoff.scope + payoff.times))
-    weights = answer.semiring.proportions(table.reshape(-1, table.shape[-1]), axis=0)
-    amounts = answer.graph.amounts(payoff).reshape(len(weights), -1)
-    return np.asarray(np.add.reduce(weights / np.add.reduce(weights) * amounts))
+@cython.cfunc
+def _row_means(answer: Answer, payoff: Payoff) -> list[float]:
+    """NaN where the findings are impossible."""
+    row: Int
+    cell: Int
+    scope, values = answer.graph.reading(payoff.scope + payoff.times), answer.graph.amounts(payoff)
+    cells: Int = answer.graph.cells(scope)
+    rows: Int = answer.rows
+    width: Int = rows if values.size > cells else 1
+    amounts: ReadOnlyFloats = read_floats(values := values.ravel(), cells * width)
+    weights: ReadOnlyFloats = answer.floats(scope, 0)
+    if answer.semiring is LOG:
+        plain = LOG.proportions(answer.open_table(scope).reshape(cells, rows), axis=0)
+        weights = read_floats(plain, cells * rows)
+    means: list[float] = []
+    for row in range(rows):
+        total: float = 0
+        mean: float = 0
+        for cell in range(cells):
+            total += weights[cell * rows + row]
+        for cell in range(cells if total else 0):
+            mean += weights[cell * rows + row] / total * amounts[cell * width + row % width]
+        means.append(mean if total else math.nan)
+    return means
 
 
-@np.errstate(invalid="ignore", under="ignore")
+def _share_of_means(terms: Sequence[Term], case: Scenario) -> Array:
+    asked, own = payoffs(case, terms)
+    means = np.empty((len(own), row_count(case)))
+    for rows, answer in parts(asked, Request(_readings(own))):
+        for number, payoff in enumerate(own):
+            means[number, rows] = _row_means(answer, payoff.of_rows(rows))
+    return means
+
+
+@cython.cfunc
+def _readings(own: list[Payoff]) -> tuple[Scope, ...]:
+    return tuple([payoff.scope + payoff.times for payoff in own])
+
+
 def _means(case: Scenario, terms: Sequence[Term]) -> Array:
     """By term and by row; NaN where the findings are impossible."""
-
-    def solve(terms: Sequence[Term]) -> Array:
-        asked, own = payoffs(case, terms)
-        means = np.empty((len(own), row_count(case)))
-        for rows, answer in parts(asked, Request(tuple([p.scope + p.times for p in own]))):
-            for number, payoff in enumerate(own):
-                means[number, rows] = _mean(answer, payoff.of_rows(rows))
-        return means
-
-    return np.concatenate(_in_shares(solve, terms or _NOTHING))
+    return np.concatenate(_in_shares(_share_of_means, terms or _NOTHING, case))
 
 
 def batch_expectations(case: Scenario, terms: Sequence[Term]) -> Array:
@@ -112,48 +142,92 @@ def expectation(case: Scenario, terms: Sequence[Term]) -> float:
     return math.fsum(term_expectations(case, terms).tolist())
 
 
-def _scope(case: Scenario, names: Sequence[str]) -> Scope:
-    return tuple(map(case.structure.variables.__getitem__, names))
+@cython.cfunc
+def _scope(case: Scenario, names: Sequence[str]) -> tuple[int, ...]:
+    return tuple([case.structure.variables[name] for name in names])
+
+
+@cython.cfunc
+def _add_stakes(answer: Answer, scope: Scope, out: Floats, first: Int, rows: Int) -> cython.void:
+    """Add the gains and the losses to expect: by side, by row from the `first` on, and by state.
+
+    Both are 0 where the states are impossible.
+    """
+    side: Int
+    cell: Int
+    row: Int
+    cells: Int = answer.graph.cells(scope)
+    is_log: cython.bint = answer.semiring is LOG
+    wholes: ReadOnlyFloats = answer.floats(scope, 0)
+    if not 0 <= first <= rows - answer.rows:
+        raise ValueError("the rows are not those of the batch")
+    for side in range(2):
+        weighed: ReadOnlyFloats = answer.floats(scope, side + 1)
+        for cell in range(cells):
+            for row in range(answer.rows):
+                part: float = weighed[cell * answer.rows + row]
+                whole: float = wholes[cell * answer.rows + row]
+                place: Int = (side * rows + first + row) * cells + cell
+                if not is_log:
+                    out[place] += part / whole if whole else 0
+                elif whole > -_INFINITY:
+                    out[place] += _INFINITY if part - whole > _LOG_LARGEST else exp(part - whole)
+
+
+def _share_of_stakes(terms: Sequence[Term], case: Scenario, scope: Scope) -> Array:
+    answer: Answer
+    asked, own = payoffs(case, terms)
+    count: Int = row_count(case)
+    size: Int = 2 * count
+    for variable in scope:
+        size *= case.structure.sizes[variable]
+    found = np.zeros(size)
+    for rows, answer in parts(asked, Request((scope,), utilities=own)) if own else ():
+        _add_stakes(answer, scope, floats_in(found, 0, size), rows.start, count)
+    return found
 
 
 def stakes(case: Scenario, terms: Sequence[Term], by: Sequence[str]) -> Array:
     """The gains and the losses to expect: by side, by row and by the states of unobserved nodes.
 
-    The states are on one axis. Both sides are 0 where those are impossible.
+    They are flat, and 0 where the states are impossible.
     """
-    scope = _scope(case, by)
-    size = math.prod([case.structure.sizes[variable] for variable in scope])
-
-    def solve(terms: Sequence[Term]) -> Array:
-        asked, own = payoffs(case, terms)
-        found = np.zeros((2, row_count(case), size))
-        for rows, answer in parts(asked, Request((scope,), utilities=own)) if own else ():
-            found[:, rows] = answer.gains_and_losses(scope).reshape(2, size, -1).swapaxes(1, 2)
-        return found
-
-    first, *rest = _in_shares(solve, terms)
-    return sum(rest, first)
+    first, *rest = _in_shares(_share_of_stakes, terms, case, _scope(case, by))
+    for other in rest:
+        with np.errstate(over="ignore"):  # which is refused when the options are compared
+            first += other
+    return first
 
 
-@np.errstate(all="ignore")
+def _share_of_breakdown(terms: Sequence[Term], case: Scenario, scopes: list[Scope]) -> Breakdown:
+    place: Int
+    asked, own = payoffs(case, terms)
+    answer = run(asked, Request((*scopes, *_readings(own)), utilities=own if scopes else ()))
+    if answer.log_total == -math.inf:
+        raise impossible(case)
+    found = Breakdown([_row_means(answer, payoff)[0] for payoff in own], [], [])
+    for scope in scopes:
+        count: Int = answer.graph.cells(scope)
+        weights: ReadOnlyFloats = answer.floats(scope, 0)
+        buffer = zeroed(2 * count)
+        sides: Floats = floats_in(buffer, 0, 2 * count)
+        _add_stakes(answer, scope, sides, 0, 1)
+        logs, amounts = [], []
+        for place in range(count):
+            weight: float = weights[place]
+            logs.append(weight if answer.semiring is LOG else log(weight) if weight else -_INFINITY)
+        for place in range(2 * count):
+            amounts.append(sides[place])
+        found.logs.append(logs)
+        found.stakes.append(amounts)
+    return found
+
+
 def breakdown(case: Scenario, terms: Sequence[Term], groups: Sequence[Sequence[str]]) -> Breakdown:
     """One elimination serves all the terms and all the groups, whose nodes are unobserved."""
     scopes = [_scope(case, names) for names in groups]
-
-    def solve(terms: Sequence[Term]) -> Breakdown:
-        asked, own = payoffs(case, terms)
-        joints = (*scopes, *[payoff.scope + payoff.times for payoff in own])
-        answer = run(asked, Request(joints, utilities=own if scopes else ()))
-        if answer.log_total == -math.inf:
-            raise impossible(case)
-        return Breakdown(
-            [_mean(answer, payoff).item() for payoff in own],
-            [answer.semiring.logs(answer.open_table(scope)[..., 0]) for scope in scopes],
-            [answer.gains_and_losses(scope)[..., 0] for scope in scopes],
-        )
-
-    whole, *rest = _in_shares(solve, terms or _NOTHING)
+    whole, *rest = _in_shares(_share_of_breakdown, terms or _NOTHING, case, scopes)
     for share in rest:
         whole.terms.extend(share.terms)
-        whole.stakes[:] = map(np.add, whole.stakes, share.stakes)
+        whole.stakes[:] = [list(map(add, a, b)) for a, b in zip(whole.stakes, share.stakes)]
     return whole

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from bnet.diagnostics import listing
 from bnet.engine import LINEAR, LOG, Array, Fold, Phase, Scope, Semiring
-from bnet.engine.kernel import Factor
+from bnet.engine.kernel import Factor, filled, positive_part
 from bnet.engine.problem import Problem
 from bnet.errors import QueryError, TooLarge
 from bnet.inference.requests import NONE, Payoff, Request
 from bnet.inference.scenarios import BLANK, Batch, Scenario
 from bnet.inference.structure import Structure, open_scope
 from bnet.model import Decision, Table
+from bnet.native.types import Int
 
 if TYPE_CHECKING:
     from bnet.inference.gaussian.groups import Group
@@ -210,7 +211,7 @@ class FactorGraph:
             self._ones.append(row)
             wanted = [scope + row for scope in wanted]
         if request.utilities:
-            held = list(map(self._scope_of, request.utilities))
+            held = [self._scope_of(payoff) for payoff in request.utilities]
             self._ones = [*sorted(set(self._ones).difference(held)), *held]
         if request.draws:
             phases = [Phase(NONE.union(*scopes), Fold.SUM)]
@@ -259,6 +260,13 @@ class FactorGraph:
             scope = tuple(dict.fromkeys([v for part in parts for v in part]))
         return self.open(scope)
 
+    @cython.cfunc
+    def cells(self, scope: tuple[int, ...]) -> Int:
+        count: Any = 1
+        for variable in scope:
+            count *= self.sizes[variable]
+        return count
+
     def index(self, scope: Iterable[int]) -> Any:
         """The index that picks the observed states from a table over this scope."""
         return tuple([self.states.get(variable, _ALL) for variable in scope])
@@ -287,9 +295,7 @@ class FactorGraph:
         for solved in self.gaussians() if self.groups else ():
             factors.append(Factor(solved.group.scope + self.row, semiring.of_logs(solved.logs)))
         for scope in self._ones:
-            factors.append(
-                Factor(scope, semiring.full([self.sizes[v] for v in scope], semiring.one))
-            )
+            factors.append(filled(scope, self.cells(scope), semiring))
         return factors
 
     @cython.ccall
@@ -313,28 +319,34 @@ class FactorGraph:
             factors += self._unstruck(semiring)
         return factors
 
+    @cython.cfunc
     def directions(self, semiring: Semiring) -> list[dict[int, Factor]]:
         """Each utility term is a table of ones whose derivatives are its gains, and its losses.
 
         So every table of the run is a triple (p, p * gain, p * loss), and nothing is subtracted.
         """
-        found: list[dict[int, Factor]] = [{}, {}]
-        first = len(self.problem.scopes) - len(self._request.utilities)
-        for table, payoff in enumerate(self._request.utilities, first):
-            scope, values = self.problem.scopes[table], self.amounts(payoff)
-            gain = np.maximum(values, 0.0)
-            for side, own in zip(found, (gain, gain - values)):
-                if np.count_nonzero(own):
-                    side[table] = Factor(scope, np.asarray(semiring.of(own)))
-        return found
+        payoff: Payoff
+        gains: dict[int, Factor] = {}
+        losses: dict[int, Factor] = {}
+        table: Int = len(self.problem.scopes) - len(self._request.utilities)
+        for payoff in self._request.utilities:
+            amounts = Factor(self.problem.scopes[table], self.amounts(payoff))
+            if (gain := positive_part(amounts, 1, semiring)) is not None:
+                gains[table] = gain
+            if (loss := positive_part(amounts, -1, semiring)) is not None:
+                losses[table] = loss
+            table += 1
+        return [gains, losses]
 
+    @cython.cfunc
     def _scope_of(self, payoff: Payoff) -> Scope:
         has_rows = payoff.times or payoff.values.ndim > len(payoff.scope)
         return self.reading(payoff.scope + payoff.times) + (self.row if has_rows else ())
 
+    @cython.ccall
     def amounts(self, payoff: Payoff) -> Array:
         """What a term gives on average in each cell of its `reading`, and perhaps in each row."""
-        scope, values, times, less = payoff
+        scope, values, times, less = payoff.scope, payoff.values, payoff.times, payoff.less
         if self.states:
             values, scope = values[(*self.index(scope), ...)], self.open(scope)
         for variable in times:
@@ -343,7 +355,8 @@ class FactorGraph:
             means = solved.moments([variable])[0].reshape(*[self.sizes[v] for v in own], -1)
             values = aligned(values.reshape(*values.shape[: len(scope)], -1), scope, reading)
             shape = [*[self.sizes[v] for v in reading], self.sizes[-1] if self.row else 1]
-            values = np.broadcast_to(values * aligned(means, own, reading), shape)
+            with np.errstate(over="ignore", invalid="ignore"):  # the sum is checked
+                values = np.broadcast_to(values * aligned(means, own, reading), shape)
         return values - less if less else values
 
     def _cpt(self, variable: int, semiring: Semiring) -> Factor:

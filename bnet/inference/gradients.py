@@ -6,6 +6,7 @@ its row's sum. Along those, the nodes that are left out have no effect.
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -115,7 +116,7 @@ def expectation_gradients(case: Scenario, terms: Sequence[Term]) -> Gradients:
     """
     means = term_expectations(case, terms).tolist()
     value, (asked, own) = math.fsum(means), payoffs(case, terms)
-    own = [p._replace(less=mean) for p, mean in zip(own, means) if p.times or np.ptp(p.values)]
+    own = [replace(p, less=mean) for p, mean in zip(own, means) if p.times or np.ptp(p.values)]
     if not own:
         return Gradients(value, {}, {})
     answer = run(asked, Request(derivatives=True, utilities=own))

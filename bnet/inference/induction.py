@@ -18,7 +18,8 @@ from bnet.diagnostics import listing
 from bnet.errors import EvidenceError, ModelError, QueryError, TooLarge, note
 from bnet.findings.conditions import Conditions
 from bnet.findings.kinds import Finding, Holds, Observed, Reading
-from bnet.inference.choices import centred, compared
+from bnet.inference.batches import row_count
+from bnet.inference.choices import centred, certain, compared
 from bnet.inference.expectations import stakes
 from bnet.inference.requests import NONE
 from bnet.inference.scenarios import Batch, Scenario
@@ -56,7 +57,7 @@ class Policy(NamedTuple):
 
     @property
     def table(self) -> Table:
-        return Table.certain(self.choices, self.best.shape[-1])
+        return certain(self.choices, self.best.shape[-1])
 
     def node(self, network: Network) -> Node:
         """The decision as a chance node that follows this policy."""
@@ -125,7 +126,7 @@ class Induction:
         left: dict[str, list[Term]] = {}  # by decision, its value function
         for number, (stage, case) in enumerate(zip(self.stages, self._cases)):
             progress.report("Deciding", number / len(self.stages))
-            terms = [_centred(moved.get(id(term), term)) for term in stage.terms]
+            terms = [centred(moved.get(id(term), term)) for term in stage.terms]
             terms += [term for name in stage.followers for term in left.pop(name)]
             shape = _shape(self._nodes, stage)
             if variants:
@@ -141,14 +142,6 @@ def _shape(nodes: Mapping[str, Node], stage: Stage) -> list[int]:
     return [len(nodes[name].states) for name in (*stage.situation, stage.decision)]
 
 
-def _centred(term: Term) -> Term:
-    """Without the amount that it gives in any case, beside which a real gain could seem a tie."""
-    axes, values, times, _ = term
-    cells = math.prod(values.shape[values.ndim - len(axes) :])
-    return term if times else term._replace(values=centred(values, cells))
-
-
-@np.errstate(over="ignore", invalid="ignore")  # uncompiled loops would warn before the error
 def _solved(
     case: Scenario, stage: Stage, terms: list[Term], shape: list[int]
 ) -> tuple[Policy, list[Term]]:
@@ -156,12 +149,11 @@ def _solved(
     decision, situation = stage.decision, stage.situation
     sides = stakes(case, terms, (*situation, decision))
     try:
-        regrets, best, choices, left = compared(sides.ravel(), sides.shape[1], shape[-1])
+        regrets, best, choices, gains, losses = compared(sides, shape, row_count(case))
     except OverflowError:
         raise QueryError(f"the utilities after `{decision}` add up to more than 1e308") from None
-    arrays = regrets.reshape(shape), best.reshape(shape), choices.reshape(shape[:-1])
-    left = left.reshape(2, *shape[:-1])
-    return Policy(decision, situation, *arrays), [Term(situation, left[n, ...]) for n in (0, 1)]
+    policy = Policy(decision, situation, regrets, best, choices)
+    return policy, [Term(situation, gains), Term(situation, losses)]
 
 
 def utility_terms(network: Network) -> list[Term]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import cython
 
@@ -11,17 +10,20 @@ from bnet.engine import Array, Scope
 NONE: frozenset[int] = frozenset()
 
 
-class Payoff(NamedTuple):
+@cython.final
+@cython.cclass
+@dataclass(frozen=True, eq=False, repr=False)
+class Payoff:
     """A term of a sum, over variables."""
 
-    scope: Scope  # discrete variables
+    scope: tuple[int, ...]  # discrete variables
     values: Array  # with an axis for each, and perhaps a last one for the rows of a batch
-    times: Scope = ()  # the Gaussian variable that the values multiply, if any
+    times: tuple[int, ...] = ()  # the Gaussian variable that the values multiply, if any
     less: float = 0  # taken off that product
 
     def of_rows(self, rows: slice | int) -> "Payoff":
         has_rows = self.values.ndim > len(self.scope)
-        return self._replace(values=self.values[..., rows]) if has_rows else self
+        return replace(self, values=self.values[..., rows]) if has_rows else self
 
 
 @cython.final

@@ -116,10 +116,9 @@ class Table:
         self.named: tuple[NamedRows, ...] = ()
 
     @classmethod
-    def certain(cls, states: NDArray[np.intp], size: int) -> "Table":
-        """A row for each of these states, in which it is certain."""
-        table, rows = object.__new__(cls), np.zeros((states.size, size))
-        rows.put(states.ravel() + np.arange(0, rows.size, size), 1)
+    def unchecked(cls, rows: Array) -> "Table":
+        """Of a matrix whose rows are distributions by construction."""
+        table = object.__new__(cls)
         rows.flags.writeable = False
         table._hold(rows, rows.shape, None)
         return table

@@ -35,6 +35,7 @@ MODULES = (
     "inference.answers",
     "inference.choices",
     "inference.conditioning",
+    "inference.expectations",
     "inference.factors",
     "inference.marginals",
     "inference.requests",

@@ -84,7 +84,11 @@ class Linked:
         yield f"cdef class {definition.name}:"
         for each in definition.body:
             if isinstance(each, ast.AnnAssign):
-                name, kind, visibility = ast.unparse(each.target), each.annotation, "readonly" * is_data
+                name, kind, visibility = (
+                    ast.unparse(each.target),
+                    each.annotation,
+                    "readonly" * is_data,
+                )
                 self._edits[each] = "pass"
                 if isinstance(each.value, ast.Call) and not is_data:
                     kind, (visible,) = each.value.args[0], each.value.keywords
