@@ -16,7 +16,7 @@ from bnet.findings.conditions import Conditions, Options, read_conditions
 from bnet.findings.parsing import Given, listed
 from bnet.inference.conditioning import for_findings
 from bnet.inference.expectations import expectation
-from bnet.inference.induction import Induction, Policy, refuse_pending_utilities
+from bnet.inference.induction import Induction, Policy
 from bnet.model import Kind, Network, Term
 from bnet.model.influence import Diagram, forgets
 from bnet.model.names import Names, find_nodes
@@ -49,7 +49,6 @@ def decide(
     if not network.decisions:
         hint = "one reads `decision Treat (yes, no) given Result`"
         raise QueryError("this model has no decision", help=hint)
-    refuse_pending_utilities(network.nodes.values())
     network = for_findings(network, conditions.findings)
     names = () if value_of is None else find_nodes(network, value_of)
     varied = {} if vary is None else by_parameter(vary)

@@ -52,7 +52,7 @@ def read_conditions(
     findings = _findings(network, given)
     if likelihood is not None:
         findings += read_likelihoods(network, likelihood)
-    interventions = _findings(network, do) if do is not None else []
+    interventions = _findings(network, do)
     if network.decisions and findings:
         decisions = set(network.decisions)
         interventions += [finding for finding in findings if finding.node in decisions]
@@ -65,7 +65,7 @@ def read_conditions(
 def _findings(network: Network, given: Any) -> list[Finding]:
     """A dict whose names and states are spelt as in the model needs no reading."""
     if type(given) is not dict:
-        return read_findings(network, given)
+        return [] if given is None else read_findings(network, given)
     pairs: dict[Any, Any] = given
     findings: list[Finding] = []
     nodes = network.nodes

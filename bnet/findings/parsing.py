@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -30,7 +30,7 @@ _Statement: TypeAlias = tuple[str, Any, bool]
 
 def listed(given: Given) -> Given:
     """Findings that can be read more than once, even if they came from a generator."""
-    return list(given) if isinstance(given, Iterator) else given
+    return list(cast(Iterator[Any], given)) if hasattr(given, "__next__") else given
 
 
 def read_findings(network: Network, given: Given) -> list[Finding]:

@@ -3,13 +3,14 @@
 Most policies have a handful of cells, and a call of NumPy would cost more than all of its work.
 """
 
+from collections.abc import Callable, Mapping
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import cython
 import numpy as np
 
-from bnet.model import Table, Term
+from bnet.model import Node, Table, Term
 from bnet.native.types import (
     Floats,
     Int,
@@ -21,6 +22,12 @@ from bnet.native.types import (
     log,
     read_floats,
 )
+from bnet.results.shares import ALMOST_ZERO, shares
+
+if TYPE_CHECKING:
+    from bnet.inference.induction import Policy
+
+T = TypeVar("T")
 
 _INFINITY = cython.declare(cython.double, inf)
 # Amounts that differ by this share of what they add up are the same.
@@ -142,10 +149,43 @@ def _unshare(amounts: Floats, start: Int, situations: Int, sign: float) -> cytho
         amounts[place] = sign * _net(amounts[place], least)
 
 
-def grouped(
+def advice(
+    nodes: Mapping[str, Node],
+    policy: "Policy",
+    logs: list[float],
+    stakes: list[float],
+    kind: Callable[..., T],
+) -> list[T]:
+    """A row of this kind for each group of situations that can arise, and that read alike.
+
+    `logs` and `stakes` have each situation's ln weight, and its total gains and losses.
+    """
+    node, names, shape = nodes[policy.decision], policy.situation, policy.choices.shape
+    choices = policy.choices.ravel().tolist()
+    regrets, best = policy.regrets.ravel().tolist(), policy.best.ravel().tolist()
+    # What is only remembered is the first to be left out, and of that the oldest.
+    order = [axis for axis, name in enumerate(names) if name not in node.parents]
+    order += [axis for axis, name in enumerate(names) if name in node.parents]
+    telling, groups = _grouped(shape, order, choices, logs)
+    found = [_pooled(members, logs, stakes, regrets, best) for members in groups]
+    top = max([each[0] for each in found])
+    chances = shares([max(exp(each[0] - top), ALMOST_ZERO) for each in found])
+    rows = []
+    for members, (_, worths, are_best), chance in zip(groups, found, chances):
+        given, choice = {}, choices[members[0]]
+        for axis, stride in telling:
+            given[names[axis]] = nodes[names[axis]].states[members[0] // stride % shape[axis]]
+        ties = [own for n, own in enumerate(node.states) if are_best[n] and n != choice]
+        options = {own: worths[n] for n, own in enumerate(node.states)}
+        rows.append(kind(given, chance, node.states[choice], options, ties))
+    return rows
+
+
+@cython.cfunc
+def _grouped(
     shape: tuple[int, ...], order: list[int], choices: list[int], logs: list[float]
-) -> tuple[list[int], list[list[int]]]:
-    """The axes that tell choices apart, and the situations that can arise, grouped by those.
+) -> tuple[list[tuple[int, int]], list[list[int]]]:
+    """The axes that tell choices apart, with their strides; the situations, grouped by those.
 
     Each axis in `order` is dropped if no choice then changes with it.
     """
@@ -165,7 +205,7 @@ def grouped(
             group: list[int] = merged.setdefault(code - code // stride % size * stride, [])
             situation = members[0]
             if group and choices[group[0]] != choices[situation]:
-                telling.append(axis)
+                telling.append((axis, stride))
                 break
             group.extend(members)
         else:
@@ -173,7 +213,8 @@ def grouped(
     return sorted(telling), [groups[key] for key in sorted(groups)]
 
 
-def pooled(
+@cython.cfunc
+def _pooled(
     members: list[int],
     logs: list[float],
     stakes: list[float],

@@ -7,7 +7,7 @@ their sizes tell a tie from a difference.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -202,8 +202,9 @@ def _stages(
     observed = {f.node for f in findings if isinstance(f, Observed | Reading)}
     hinted = [_nodes_of(f) for f in findings if not isinstance(f, Observed | Reading)]
     diagram = Diagram(nodes, network.order, fixed, observed, hinted, told)
-    if diagram.open:
-        _require_utilities(nodes.values())
+    if diagram.open and not known_utilities(nodes.values()):
+        hint = "add a `utility`, or fix every decision with a finding"
+        raise QueryError("this model has no utility, so no choice is the best", help=hint)
     for finding in findings:
         if decision := diagram.last_to_affect(_nodes_of(finding)):
             example = f"{decision}={nodes[decision].states[0]}"
@@ -232,17 +233,13 @@ def _stages(
     return stages
 
 
-def _require_utilities(nodes: Collection[Node]) -> None:
-    if not any(node.kind is Kind.UTILITY for node in nodes):
-        hint = "add a `utility`, or fix every decision with a finding"
-        raise QueryError("this model has no utility, so no choice is the best", help=hint)
-    refuse_pending_utilities(nodes)
-
-
-def refuse_pending_utilities(nodes: Iterable[Node]) -> None:
-    for node in nodes:
-        if node.kind is Kind.UTILITY and isinstance(node.distribution, Pending):
+def known_utilities(nodes: Iterable[Node]) -> list[Node]:
+    """All the utilities, none of which may be still to come."""
+    utilities = [node for node in nodes if node.distribution.kind is Kind.UTILITY]
+    for node in utilities:
+        if type(node.distribution) is Pending:
             raise QueryError(f"the utility `{node.name}` is still to come, and decisions need it")
+    return utilities
 
 
 def _knows_gaussian(decision: str, name: str) -> QueryError:

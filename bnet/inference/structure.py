@@ -7,7 +7,7 @@ import cython
 import numpy as np
 
 from bnet.engine import LINEAR, Array, Scope
-from bnet.engine.kernel import Factor
+from bnet.engine.kernel import Factor, filled
 from bnet.model import (
     Computed,
     Decision,
@@ -191,8 +191,12 @@ class Tables:
         for variable in variables:
             if (factor := self._factors[variable]) is None:
                 own: Any = self.nodes[variable].distribution
-                rows = self[variable] if variable in self.forced else own.rows
-                factor = self._factors[variable] = Factor(self.structure.scopes[variable], rows)
+                scope = self.structure.scopes[variable]
+                if variable in self.forced:
+                    factor = filled(scope, self.structure.sizes[variable], LINEAR)
+                else:
+                    factor = Factor(scope, own.rows)
+                self._factors[variable] = factor
             found.append(factor)
         return found
 

@@ -37,7 +37,7 @@ def translated(module: str, source: Path, checked: bool) -> Any:
         directives.update(boundscheck=checked, wraparound=False, cdivision=True, cpow=True)
         directives.update(nonecheck=False)
     # No multiplication is fused with an addition, which would change the last digits.
-    flags = ["-O3" if is_loop and not checked else "-Os", "-g0", "-w", "-ffp-contract=off"]
+    flags = ["-O3" if is_loop and not checked else "-O2", "-g0", "-w", "-ffp-contract=off"]
     (extension,) = cythonize(  # type: ignore[no-untyped-call]
         Extension(module, [str(source)], extra_compile_args=[] if os.name == "nt" else flags),
         include_path=[str(source.parents[module.count(".")])],

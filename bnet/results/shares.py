@@ -1,11 +1,10 @@
 """Weights as probabilities. One is 0 only if its weight is, and 1 only if the others' are."""
 
 import math
-from array import array
 
 import cython
 
-from bnet.native.types import Int, ReadOnlyFloats, read_floats
+from bnet.native.types import Floats, Int, ReadOnlyFloats, blank, floats_in
 
 ALMOST_ONE = math.nextafter(1, 0)
 ALMOST_ZERO = math.ulp(0)
@@ -30,8 +29,13 @@ def shares_of(weights: ReadOnlyFloats, count: Int) -> list[float]:
     return found
 
 
+@cython.ccall
 def shares(weights: list[float]) -> list[float]:
     if weights and not any(weights):
         raise ZeroDivisionError("every weight is 0")
-    buffer = array("d", weights)
-    return shares_of(read_floats(buffer, len(weights)), len(weights))
+    place: Int
+    buffer = blank(len(weights))
+    cells: Floats = floats_in(buffer, 0, len(weights))
+    for place in range(len(weights)):
+        cells[place] = weights[place]
+    return shares_of(cells, len(weights))

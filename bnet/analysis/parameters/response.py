@@ -22,8 +22,8 @@ from bnet.inference.conditioning import conditioned, for_findings
 from bnet.inference.induction import (
     Induction,
     Policy,
+    known_utilities,
     note_best,
-    refuse_pending_utilities,
     varied_terms,
 )
 from bnet.inference.structure import open_valued
@@ -115,7 +115,7 @@ class Response:
     def _asked(self) -> tuple[str, model.Question | model.MeanQuestion]:
         terms = tuple([term for utility in self._utilities for term in utility.terms])
         if self._target is None:
-            refuse_pending_utilities(self.network.nodes.values())
+            known_utilities(self.network.nodes.values())
             return "expected utility", model.MeanQuestion(terms)
         label, question = read_target(self.network, self._target)
         if self._utilities and isinstance(question, model.MeanQuestion):
