@@ -6,7 +6,7 @@ whose cells span more than that raises `FloatingPointError`, and needs logarithm
 """
 
 from collections.abc import Sequence
-from math import frexp, inf, ldexp
+from math import frexp, inf
 from typing import Any
 
 import cython
@@ -27,6 +27,8 @@ from bnet.native.types import (
     check_signals,
     exp,
     floats_in,
+    ilogb,
+    ldexp,
     log1p,
     read_floats,
 )
@@ -405,7 +407,7 @@ class Kernel:
             return factor
         if not factor._largest * _LOWEST < factor._least * _HIGHEST / 16:
             raise FloatingPointError("a factor's cells span more than floats can multiply")
-        shift = (frexp(factor._least)[1] + frexp(factor._largest)[1]) // 2
+        shift: Int = (ilogb(factor._least) + ilogb(factor._largest) + 2) >> 1
         if self._has_loops and not factor._is_given and factor._size < _ARENA:
             result, scale = self._with_cells(factor._like(), factor._size), ldexp(1, -shift)
             for place in range(factor._size):

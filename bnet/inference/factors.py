@@ -304,8 +304,6 @@ class FactorGraph:
         tables = self.case.tables
         if semiring is not LINEAR:
             factors = [self._cpt(variable, semiring) for variable in self.tabled]
-        elif tables.faint and not tables.faint.isdisjoint(self.tabled):
-            raise FloatingPointError
         else:
             factors = tables.factors(self.tabled)
             for number, variable in enumerate(self.tabled) if self._by_row else ():

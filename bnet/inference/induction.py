@@ -91,7 +91,7 @@ class Induction:
         for finding in (*conditions.interventions, *conditions.findings):
             for name in _nodes_of(finding)[:1]:
                 self._findings.setdefault(name, []).append(finding)
-        self._cases = list(map(self._case, self.stages))
+        self._cases: dict[str, Scenario] = {}  # by decision, for further batches
 
     def _case(self, stage: Stage) -> Scenario:
         """The part of the network that bears on a stage, so that its size alone sets the work."""
@@ -124,12 +124,14 @@ class Induction:
         """The same from the last to the first, each worked out when it is asked for."""
         moved = varied_terms(self._nodes, variants) if variants else {}
         left: dict[str, list[Term]] = {}  # by decision, its value function
-        for number, (stage, case) in enumerate(zip(self.stages, self._cases)):
+        for number, stage in enumerate(self.stages):
             progress.report("Deciding", number / len(self.stages))
             terms = [centred(moved.get(id(term), term)) for term in stage.terms]
             terms += [term for name in stage.followers for term in left.pop(name)]
             shape = _shape(self._nodes, stage)
+            case = self._cases.get(stage.decision) or self._case(stage)
             if variants:
+                self._cases[stage.decision] = case
                 rows = {name: variants[name] for name in stage.tables if name in variants}
                 rows = {name: own for name, own in rows.items() if name not in self._fixed}
                 shape.insert(0, count := len(next(iter(variants.values()))))

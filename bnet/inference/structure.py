@@ -38,6 +38,7 @@ class Structure:
     variables: dict[str, int] = cython.declare(dict, visibility="readonly")
     singles: tuple[Scope, ...] = cython.declare(tuple, visibility="readonly")
     sizes: list[int] = cython.declare(list, visibility="readonly")
+    most_states: int = cython.declare(Int, visibility="readonly")
     parents: list[Scope] = cython.declare(list, visibility="readonly")
     # The axes of each CPT, with its own variable last, and those of a Gaussian node's rows.
     # Parents with one state are left out.
@@ -65,6 +66,7 @@ class Structure:
                 self.sizes.append(size or 1)
             if type(node.scale) is Intervals or (type(own) is Computed and own.is_at_midpoints):
                 self.open_valued.add(name)
+        self.most_states = max(self.sizes) if self.sizes else 0
         self.singles = tuple([(number,) for number in nodes])
         self.parents, self.scopes = [()] * len(nodes), [()] * len(nodes)
         self.gates, self.inputs, self.unknown = {}, {}, {}
@@ -110,7 +112,8 @@ class Structure:
     def replacing(self, nodes: dict[int, Node]) -> "Structure":
         twin: Structure = Structure.__new__(Structure)
         twin.names, twin.variables, twin.singles = self.names, self.variables, self.singles
-        twin.sizes, twin.open_valued = self.sizes, self.open_valued
+        twin.sizes, twin.most_states = self.sizes, self.most_states
+        twin.open_valued = self.open_valued
         twin.parents, twin.scopes = list(self.parents), list(self.scopes)
         twin.gates, twin.inputs = self.gates.copy(), self.inputs.copy()
         twin.unknown = self.unknown.copy()
@@ -147,8 +150,6 @@ class Tables:
     nodes: list[Node] = cython.declare(list, visibility="readonly")
     # The variables whose tables are all ones.
     forced: frozenset[int] = cython.declare(frozenset, visibility="readonly")
-    # The variables whose tables have entries that are too small for a float.
-    faint: set[int] = cython.declare(set, visibility="readonly")
     unstruck: dict[object, list[Factor]] = cython.declare(dict, visibility="readonly")
     demands: dict[object, Any] = cython.declare(dict, visibility="readonly")
     _premises: Mapping[str, frozenset[str]]
@@ -164,15 +165,18 @@ class Tables:
         if (structure := shared.get(Structure)) is None:
             structure = shared.setdefault(Structure, Structure(nodes.values()))
         self.structure, self._premises = structure, network.premises
-        self.nodes = [nodes[name] for name in self.structure.names]
+        names = self.structure.names
+        self.nodes = list(nodes.values()) if len(nodes) == len(names) else [nodes[n] for n in names]
         self.forced = frozenset([self.structure.variables[name] for name in forced])
-        self.faint = {
-            variable
-            for variable, node in enumerate(self.nodes)
-            if isinstance(node.distribution, Table) and node.distribution.logs is not None
-        }
         self._factors = [None] * len(self.nodes)
         self._cuts, self.unstruck, self.demands = {}, {}, {}
+
+    @property
+    def faint(self) -> set[int]:
+        """The variables whose tables have entries that are too small for a float."""
+        return {
+            variable for variable, node in enumerate(self.nodes) if _is_faint(node.distribution)
+        }
 
     def __getitem__(self, variable: int) -> Array:
         """Its rows, with an axis for each of its scope. A noisy gate's stay a matrix."""
@@ -186,7 +190,7 @@ class Tables:
 
     @cython.cfunc
     def factors(self, variables: list[int]) -> list[Factor]:
-        """Their CPTs, on plain numbers."""
+        """Their CPTs on plain numbers, or `FloatingPointError` if one of them is faint."""
         found: list[Factor] = []
         for variable in variables:
             if (factor := self._factors[variable]) is None:
@@ -194,6 +198,8 @@ class Tables:
                 scope = self.structure.scopes[variable]
                 if variable in self.forced:
                     factor = filled(scope, self.structure.sizes[variable], LINEAR)
+                elif _is_faint(own):
+                    raise FloatingPointError
                 else:
                     factor = Factor(scope, own.rows)
                 self._factors[variable] = factor
@@ -211,7 +217,6 @@ class Tables:
         twin: Tables = Tables.__new__(Tables)
         twin.forced, twin._premises = self.forced, self._premises
         twin.structure = self.structure.replacing(changed)
-        twin.faint = self.faint.difference(changed)
         twin.nodes, twin._factors = list(self.nodes), list(self._factors)
         twin._cuts, twin.unstruck, twin.demands = {}, {}, {}
         for variable, node in changed.items():
@@ -238,6 +243,11 @@ class Tables:
             twin.forced = frozenset([variable for variable, value in values if value is None])
             self._cuts[values] = twin
         return twin
+
+
+@cython.cfunc
+def _is_faint(own: Any) -> cython.bint:
+    return isinstance(own, Table) and own.logs is not None
 
 
 @cython.ccall

@@ -32,7 +32,12 @@ def translated(module: str, source: Path, checked: bool) -> Any:
     from Cython.Build import cythonize
     from setuptools import Extension
 
-    directives = {"binding": False, "auto_pickle": False, "nonecheck": True, "show_performance_hints": False}
+    directives = {
+        "binding": False,
+        "auto_pickle": False,
+        "nonecheck": True,
+        "show_performance_hints": False,
+    }
     if is_loop := module.removeprefix("bnet.") in native.LOOPS:
         directives.update(boundscheck=checked, wraparound=False, cdivision=True, cpow=True)
         directives.update(nonecheck=False)

@@ -1,6 +1,6 @@
 # As `types.pxd`, with views that know their bounds in place of pointers.
 from cpython.exc cimport PyErr_CheckSignals as check_signals
-from libc.math cimport exp, log, log1p
+from libc.math cimport exp, ilogb, ldexp, log, log1p
 
 ctypedef long long Int
 ctypedef long long[::1] Ints

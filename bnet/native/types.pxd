@@ -4,7 +4,7 @@ from cpython.bytearray cimport (
     PyByteArray_AS_STRING, PyByteArray_FromStringAndSize, PyByteArray_GET_SIZE
 )
 from cpython.exc cimport PyErr_CheckSignals as check_signals
-from libc.math cimport exp, log, log1p
+from libc.math cimport exp, ilogb, ldexp, log, log1p
 from libc.string cimport memset
 
 ctypedef long long Int

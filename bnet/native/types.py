@@ -4,10 +4,10 @@ A cell is an integer or a float of 8 bytes. Compiled, `Ints` and `Floats` are ba
 have no length, and whoever holds one must also hold the buffer that it points into.
 """
 
-from math import exp, log, log1p
+from math import exp, frexp, ldexp, log, log1p
 from typing import Any, TypeAlias
 
-__all__ = ["exp", "log", "log1p"]
+__all__ = ["exp", "ldexp", "log", "log1p"]
 
 Int: TypeAlias = int
 Ints: TypeAlias = Any
@@ -33,6 +33,11 @@ def floats_in(buffer: Any, start: int, stop: int) -> Floats:
 
 def read_floats(buffer: Any, count: int) -> ReadOnlyFloats:
     return floats_in(buffer, 0, count)
+
+
+def ilogb(value: float) -> int:
+    """The exponent of the greatest power of two that is not above it."""
+    return frexp(value)[1] - 1
 
 
 def check_signals() -> None:

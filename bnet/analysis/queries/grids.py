@@ -17,7 +17,9 @@ def note_coarse_grids(
     case: Scenario, used: Iterable[str | Function], found: Mapping[str, object]
 ) -> None:
     """`used` is what the answer takes numbers from. `found` has the posteriors known so far."""
-    if not (grids := case.original.derived(_grids)):
+    if case.structure.most_states < _FEWEST_GRID_POINTS or not (
+        grids := case.original.derived(_grids)
+    ):
         return
     read = _read_as_numbers(case.network, used) - {finding.node for finding in case.findings}
     names = [name for name in grids if name in read]
