@@ -17,6 +17,7 @@ from bnet.engine import arrays
 from bnet.engine.memory import Memory
 from bnet.engine.plan import Plan
 from bnet.engine.problem import Array, Fold, Scope
+from bnet.engine.scopes import Scopes
 from bnet.engine.semirings import EXACT, LINEAR, LOG, Semiring
 from bnet.native.types import (
     Floats,
@@ -55,11 +56,11 @@ _WORTH_REPORTING = cython.declare(cython.double, 1e8)
 class Factor:
     """A table with an axis for each variable of `scope`. It never changes, so runs can share it."""
 
-    # A step's result leaves its scope in the plan, until it is needed as a tuple.
+    # Its scope is a tuple, or else one of a list.
     _scope: tuple[int, ...] | None
-    _plan: Plan
-    _slot: Int
-    _cells: Any  # a flat array, or an arena that holds it from `_start` on
+    _scopes: Scopes
+    _number: Int
+    _cells: Any  # an array, or an arena that holds it from `_start` on
     _values: ReadOnlyFloats  # its own cells, if they are floats
     _has_floats: cython.bint
     _start: Int
@@ -83,7 +84,7 @@ class Factor:
     @property
     def scope(self) -> Scope:
         if self._scope is None:
-            self._scope = self._plan.scope(self._slot)
+            self._scope = self._scopes.scope(self._number)
         return self._scope
 
     @cython.cfunc
@@ -91,7 +92,7 @@ class Factor:
     def _rank(self) -> Int:
         if self._scope is not None:
             return len(self._scope)
-        rank: Int = self._plan.bounds[self._slot + 1] - self._plan.bounds[self._slot]
+        rank: Int = self._scopes.bounds[self._number + 1] - self._scopes.bounds[self._number]
         return rank
 
     @cython.cfunc
@@ -99,13 +100,13 @@ class Factor:
     def _variable(self, axis: Int) -> Int:
         if self._scope is not None:
             return self._scope[axis]
-        variable: Int = self._plan.axes[self._plan.bounds[self._slot] + axis]
+        variable: Int = self._scopes.axes[self._scopes.bounds[self._number] + axis]
         return variable
 
     @cython.cfunc
     def _like(self) -> "Factor":
         """One with the same variables, and no cells as yet."""
-        return _made_in(self._plan, self._slot) if self._scope is None else _over(self._scope)
+        return _listed(self._scopes, self._number) if self._scope is None else _over(self._scope)
 
     @cython.cfunc
     @cython.inline
@@ -120,7 +121,7 @@ class Factor:
     def _flat(self) -> Any:
         if type(self._cells) is bytearray:
             return np.frombuffer(self._cells, _FLOAT, self._size, 8 * self._start)
-        return self._cells
+        return self._cells.ravel()
 
     @cython.cfunc
     def _measure(self) -> cython.void:
@@ -147,9 +148,21 @@ def _over(scope: tuple[int, ...] | None) -> Factor:
 
 
 @cython.cfunc
-def _made_in(plan: Plan, slot: Int) -> Factor:
+def _listed(scopes: Scopes, number: Int) -> Factor:
     factor: Factor = _over(None)
-    factor._plan, factor._slot = plan, slot
+    factor._scopes, factor._number = scopes, number
+    return factor
+
+
+@cython.cfunc
+def listed_factor(scopes: Scopes, number: Int, table: Array) -> Factor:
+    """Of a contiguous array of floats, over one of these scopes."""
+    if not 0 <= number < scopes.count:
+        raise IndexError(f"there is no scope {number}")
+    factor: Factor = _listed(scopes, number)
+    factor._cells, factor._start, factor._size = table, 0, table.size
+    factor._values = read_floats(table, factor._size)
+    factor._has_floats = factor._is_given = True
     return factor
 
 
@@ -251,6 +264,7 @@ class Kernel:
     _kept: Int
     _most_axes: Int
     _variables: Ints
+    _size_of: Ints  # by variable, or 0 until it is needed
     _axis_of: Ints  # by variable, which holds only if that axis has the variable
     _state_of: Ints  # by variable, 1 more than its observed state
     _lengths: Ints
@@ -282,11 +296,12 @@ class Kernel:
         self._variables, self._lengths = memory.ints(axes), memory.ints(axes)
         self._counters, self._strides = memory.ints(axes), memory.ints(2 * axes)
         self._axis_of, self._state_of = memory.ints(count), memory.ints(count)
+        self._size_of = memory.ints(count)
         self._offsets = memory.ints(self._most_offsets)
         for variable, state in states.items():
             if not (0 <= variable < count and 0 <= state < sizes[variable]):
                 raise ValueError("a variable has no such state")
-            self._state_of[variable] = state + 1
+            self._state_of[variable], self._size_of[variable] = state + 1, sizes[variable]
 
     @cython.ccall
     def run(
@@ -323,12 +338,12 @@ class Kernel:
                 step = arrays.application(plan, slot, self._sizes)
             first: Factor = self._one if left < 0 else slots[left]
             second: Factor = self._one if right < 0 else slots[right]
-            slots[slot] = self._step(first, second, _made_in(plan, slot), step)
+            slots[slot] = self._step(first, second, _listed(plan.flat, slot), step)
             for own in tangents:  # by the product rule
                 if left >= 0 and own[left] is not None:
-                    own[slot] = self._step(own[left], second, _made_in(plan, slot), step)
+                    own[slot] = self._step(own[left], second, _listed(plan.flat, slot), step)
                 if right >= 0 and own[right] is not None:
-                    term = self._step(first, own[right], _made_in(plan, slot), step)
+                    term = self._step(first, own[right], _listed(plan.flat, slot), step)
                     own[slot] = term if own[slot] is None else self._sum(own[slot], term)
             for side in range(2):
                 operand: Int = right if side else left
@@ -564,7 +579,6 @@ class Kernel:
     def _enter(self, factor: Factor, side: Int) -> Int:
         """Note an operand's strides, and return the place of its first cell."""
         place: Int
-        size: Int
         stride: Int = 1
         start: Int = 0
         for place in range(factor._rank() - 1, -1, -1):
@@ -573,8 +587,7 @@ class Kernel:
                 break
             if self._state_of[variable]:
                 start += stride * (self._state_of[variable] - 1)
-                size = self._sizes[variable]
-                stride *= size
+                stride *= self._size_of[variable]
                 continue
             axis: Int = self._axis(variable)
             if axis >= 0:
@@ -594,7 +607,9 @@ class Kernel:
         axis: Int = self._axis_of[variable]
         if axis < self._rank and self._variables[axis] == variable:
             return axis
-        size: Int = self._sizes[variable]
+        if not self._size_of[variable]:
+            self._size_of[variable] = self._sizes[variable]
+        size: Int = self._size_of[variable]
         if size < 2:
             return -1
         axis = self._axis_of[variable] = self._rank

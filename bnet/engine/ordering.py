@@ -6,6 +6,7 @@ import cython
 
 from bnet.engine.memory import Memory
 from bnet.engine.problem import HOPELESS, Problem
+from bnet.engine.scopes import Scopes, flat
 from bnet.native.types import Floats, Int, Ints, check_signals
 
 # What the randomised attempts draw from: how far a score may be off, and how much crowding counts.
@@ -56,20 +57,20 @@ class Ordering:
     _turn: Int
 
     def __init__(self, problem: Problem, attempt: Int = 0, bound: float = HOPELESS) -> None:
-        scope: tuple[int, ...]
+        table: Int
         sizes: list[int] = problem.sizes
-        scopes: list[tuple[int, ...]] = [*problem.scopes, problem.keep]
-        axes: Int = 0
-        for scope in scopes:
-            axes += len(scope)
+        scopes: Scopes = flat(problem.scopes, len(sizes))
+        axes: Int = scopes.end + len(problem.keep)
         self._allocate(len(sizes), min(axes, len(sizes)) + 1, axes)
         self.cells, self.visits, self._crowding, self._inputs = 0, 0, _TIE_BREAK, {}
         self._count = self._waiting = self._link_count = self._changed_count = self._turn = 0
-        for scope in scopes:
-            self._add_table(scope, sizes, attempt % 3)
+        for table in range(scopes.count):
+            self._add_table(scopes, table, sizes, attempt % 3)
+        if len(problem.keep) > 1:
+            self._add_table(flat([problem.keep], len(sizes)), 0, sizes, attempt % 3)
         if problem.functions or problem.phases or attempt > 1:
             self._note_particulars(problem, attempt)
-        self._queue(problem.keep)
+        self._queue(problem)
         self.order = self._greedy(bound)
 
     @cython.cfunc
@@ -88,16 +89,16 @@ class Ordering:
         self._vertex_of = memory.ints(variables + 1)
 
     @cython.cfunc
-    def _add_table(self, scope: tuple[int, ...], sizes: list[int], weighting: Int) -> cython.void:
+    def _add_table(
+        self, scopes: Scopes, table: Int, sizes: list[int], weighting: Int
+    ) -> cython.void:
         """Make the variables of a table neighbours."""
         place: Int
         before: Int
         variable: Int
         size: Int
-        for place in range(len(scope)):
-            variable = scope[place]
-            if not 0 <= variable < len(sizes):
-                raise ValueError(f"there is no variable {variable}")
+        for place in range(scopes.bounds[table], scopes.bounds[table + 1]):
+            variable = scopes.axes[place]
             if not self._vertex_of[variable]:
                 self._count += 1
                 self._vertex_of[variable], self._variables[self._count] = self._count, variable
@@ -107,9 +108,8 @@ class Ordering:
                 if weighting == 2:
                     self._weights[self._count] += round(4 * log2(size))
             vertex: Int = self._vertex_of[variable]
-            for before in range(place):
-                variable = scope[before]
-                self._connect(vertex, self._vertex_of[variable])
+            for before in range(scopes.bounds[table], place):
+                self._connect(vertex, self._vertex_of[scopes.axes[before]])
 
     @cython.cfunc
     def _note_particulars(self, problem: Problem, attempt: Int) -> cython.void:
@@ -134,11 +134,13 @@ class Ordering:
                 self._biases[vertex] = 1 + spread * random()
 
     @cython.cfunc
-    def _queue(self, keep: tuple[int, ...]) -> cython.void:
+    def _queue(self, problem: Problem) -> cython.void:
         """Put all variables in the heap but those that are kept."""
         vertex: Int
         variable: Int
-        for variable in keep:
+        for variable in problem.keep:
+            if not 0 <= variable < len(problem.sizes):
+                raise ValueError(f"there is no variable {variable}")
             self._biases[self._vertex_of[variable]] = 0
         for vertex in range(1, self._count + 1):
             if self._biases[vertex]:

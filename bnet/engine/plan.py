@@ -4,6 +4,7 @@ import cython
 
 from bnet.engine.memory import Memory
 from bnet.engine.problem import Fold, Problem, Scope
+from bnet.engine.scopes import Scopes, flat
 from bnet.native.types import Floats, Int, Ints
 
 # The slot of an operand that is missing, and counts as 1.
@@ -29,20 +30,15 @@ class Plan:
     # The slots of the total, then of the marginals, then of the derivatives.
     results: list[int] = cython.declare(list, visibility="readonly")
     folds: dict[int, Fold] = cython.declare(dict, visibility="readonly")  # by slot, in the phases
-    # What the kernel reads, by slot: its two operands and how often it is used, and where its scope
-    # starts in `axes`.
+    # What the kernel reads, by slot: its two operands and how often it is used, and its scope.
     code: Ints
-    bounds: Ints
-    axes: Ints
+    flat: Scopes
     _scopes: list[Scope]  # the same as tuples, as far as they have been asked for
-    _memory: Memory
     _most_slots: Int
-    _most_axes: Int
     _tables: Int
     _functions: frozenset[int]
     _cells: Floats  # by slot
     _work: Floats
-    _end: Int  # of the scope that the latest pair that was weighed would leave
     _sizes: Floats  # by variable
     _uses: Ints  # by variable, the tables and the results that still need it
     _counts: Ints  # by variable, 0 between calls
@@ -55,6 +51,7 @@ class Plan:
         variable: Int
         size: Int
         slot: Int
+        axis: Int
         scope: tuple[int, ...]
         sizes: list[int] = problem.sizes
         self.problem = problem
@@ -62,21 +59,19 @@ class Plan:
         self._scopes, self.results, self.folds, self.operations = [], [], {}, 0
         self.slots = self._tables = len(problem.scopes)
         self._allocate(len(sizes))
+        tables: Scopes = flat(problem.scopes, len(sizes))
         for slot in range(self._tables):
-            scope = problem.scopes[slot]
-            self._end, self._cells[slot] = self.bounds[slot], 1
-            self._reserve(len(scope))
-            for variable in scope:
-                if not 0 <= variable < len(sizes):
-                    raise ValueError(f"there is no variable {variable}")
-                size = sizes[variable]
-                self._sizes[variable], self.axes[self._end] = size, variable
+            self.flat.append_from(tables, slot, self._counts)
+            self._cells[slot] = 1
+            for axis in range(tables.bounds[slot], tables.bounds[slot + 1]):
+                variable = tables.axes[axis]
+                if not self._uses[variable]:
+                    size = sizes[variable]
+                    self._sizes[variable] = size
                 self._uses[variable] += 1
-                self._cells[slot] *= size
-                self._end += 1
-            self.bounds[slot + 1] = self._end
+                self._cells[slot] *= self._sizes[variable]
         for slot in self._functions if self._functions else ():
-            self._cells[slot] /= self._sizes[self.axes[self.bounds[slot + 1] - 1]]
+            self._cells[slot] /= self._sizes[self.flat.axes[self.flat.bounds[slot + 1] - 1]]
         for scope in (problem.keep, *problem.marginals):
             for variable in scope:
                 if not (0 <= variable < len(sizes) and self._sizes[variable]):
@@ -86,40 +81,24 @@ class Plan:
 
     @cython.cfunc
     def _allocate(self, n: Int) -> cython.void:
-        problem, memory = self.problem, Memory()
+        problem = self.problem
         # For each table: itself, a product, a sum, and a sum in each phase; and three adjoints.
         each: Int = len(problem.phases) + (6 if problem.passes() > 1 else 3)
         slots: Int = each * self._tables + len(problem.marginals) + 8
-        self._memory, self._most_slots, self._most_axes = memory, slots, 4 * slots
+        self.flat, self._most_slots = Scopes(slots), slots
+        memory: Memory = self.flat.memory
         self._cells, self._work = memory.floats(slots), memory.floats(slots)
-        self.bounds, self._following = memory.ints(slots), memory.ints(slots)
-        self.code, self.axes = memory.ints(3 * slots), memory.ints(self._most_axes)
+        self.code, self._following = memory.ints(3 * slots), memory.ints(slots)
         self._uses, self._counts, self._turns = memory.ints(n), memory.ints(n), memory.ints(n)
         self._sizes, self._buckets = memory.floats(n), memory.ints(n + 2)
         self._bucket = memory.ints(slots)
-
-    @cython.cfunc
-    @cython.inline
-    def _reserve(self, count: Int) -> Int:
-        if self._end + count > self._most_axes:
-            self._most_axes = 2 * self._most_axes + count
-            self.axes = self._memory.longer(self.axes, self._end, self._most_axes)
-        return 0
 
     @property
     def scopes(self) -> list[Scope]:
         """By slot."""
         if len(self._scopes) < self.slots:
-            self._scopes = [self.scope(slot) for slot in range(self.slots)]
+            self._scopes = list(self.flat)
         return self._scopes
-
-    @cython.cfunc
-    def scope(self, slot: Int) -> tuple[int, ...]:
-        axis: Int
-        scope = []
-        for axis in range(self.bounds[slot], self.bounds[slot + 1]):
-            scope.append(self.axes[axis])
-        return tuple(scope)
 
     @property
     def steps(self) -> list[tuple[int, int]]:
@@ -210,8 +189,8 @@ class Plan:
     @cython.exceptval(check=False)
     def _earliest(self, slot: Int, turn: Int) -> Int:
         axis: Int
-        for axis in range(self.bounds[slot], self.bounds[slot + 1]):
-            turn = min(turn, self._turns[self.axes[axis]])
+        for axis in range(self.flat.bounds[slot], self.flat.bounds[slot + 1]):
+            turn = min(turn, self._turns[self.flat.axes[axis]])
         return turn
 
     @cython.cfunc
@@ -240,7 +219,7 @@ class Plan:
             slot = self._following[slot]
         if len(bucket) > _CANDIDATES or self._functions.isdisjoint(bucket):
             return False
-        used = [each for own in bucket for each in self.scope(own)]
+        used = [each for own in bucket for each in self.flat.scope(own)]
         determined = self.problem.results(bucket)
         following: Int = last
         left: float = 1
@@ -316,8 +295,8 @@ class Plan:
     def _signature(self, slot: Int) -> Int:
         axis: Int
         total: Int = 0
-        for axis in range(self.bounds[slot], self.bounds[slot + 1]):
-            total += self.axes[axis]
+        for axis in range(self.flat.bounds[slot], self.flat.bounds[slot + 1]):
+            total += self.flat.axes[axis]
         return total
 
     @cython.ccall
@@ -335,8 +314,8 @@ class Plan:
     def _count(self, counts: Ints, slot: Int, change: Int) -> cython.void:
         axis: Int
         if slot >= 0:
-            for axis in range(self.bounds[slot], self.bounds[slot + 1]):
-                counts[self.axes[axis]] += change
+            for axis in range(self.flat.bounds[slot], self.flat.bounds[slot + 1]):
+                counts[self.flat.axes[axis]] += change
 
     @cython.cfunc
     def _add_step(self, left: Int, right: Int, is_reverse: cython.bint) -> Int:
@@ -352,15 +331,16 @@ class Plan:
         for axis in range(2):
             if self.code[3 * slot + axis] >= 0:
                 self.code[3 * self.code[3 * slot + axis] + 2] += 1
-        self.bounds[slot + 1], self._cells[slot] = self._end, 1
-        for axis in range(self.bounds[slot], self._end):
-            self._cells[slot] *= self._sizes[self.axes[axis]]
+        self.flat.close()
+        self._cells[slot] = 1
+        for axis in range(self.flat.bounds[slot], self.flat.end):
+            self._cells[slot] *= self._sizes[self.flat.axes[axis]]
         self.slots += 1
         return slot
 
     @cython.cfunc
     def _weigh(self, left: Int, right: Int, is_reverse: cython.bint) -> float:
-        """The work of a step, with its scope after the others'. It keeps what is still in use.
+        """The work of a step, whose scope is then being written. It keeps what is still in use.
 
         The axes keep the order of the left operand, the larger, so that it is read in runs.
         """
@@ -368,24 +348,24 @@ class Plan:
         side: Int
         work: float = 1
         kept: float = 1
-        self._end = self.bounds[self.slots]
+        self.flat.end = self.flat.bounds[self.slots]
         self._count(self._counts, right, 1)
         self._count(self._counts, left, 2)
         for side in range(2):
             slot: Int = left if side else right
             if slot < 0:
                 continue
-            self._reserve(self.bounds[slot + 1] - self.bounds[slot])
-            for axis in range(self.bounds[slot], self.bounds[slot + 1]):
-                variable: Int = self.axes[axis]
+            self.flat.reserve(self.flat.bounds[slot + 1] - self.flat.bounds[slot])
+            for axis in range(self.flat.bounds[slot], self.flat.bounds[slot + 1]):
+                variable: Int = self.flat.axes[axis]
                 if side or self._counts[variable] == 1:
                     work *= self._sizes[variable]
                     if self._uses[variable] > (
                         0 if is_reverse else 1 + (self._counts[variable] > 2)
                     ):
                         kept *= self._sizes[variable]
-                        self.axes[self._end] = variable
-                        self._end += 1
+                        self.flat.axes[self.flat.end] = variable
+                        self.flat.end += 1
                     self._counts[variable] = 0
         if self._functions and (left in self._functions or right in self._functions):
             # It does not run along the results of function tables.
@@ -462,9 +442,9 @@ class Plan:
         count: Int = self.slots
         prices: Floats = scratch.floats(count)
         # For each variable, a linked list of the axes that it has in any slot.
-        links: Ints = scratch.ints(2 * self.bounds[count] + 2)
-        for axis in range(self.bounds[count]):
-            self._turns[self.axes[axis]] = self._buckets[self.axes[axis]] = 0
+        links: Ints = scratch.ints(2 * self.flat.bounds[count] + 2)
+        for axis in range(self.flat.bounds[count]):
+            self._turns[self.flat.axes[axis]] = self._buckets[self.flat.axes[axis]] = 0
         for slot in range(count):
             prices[slot] = self._cells[slot]
             for axis in range(3 * slot, 3 * slot + 2 * (slot >= self._tables)):
@@ -472,8 +452,8 @@ class Plan:
                     prices[self.code[axis]] += self._work[slot]
             # A function table's adjoint would have a cell for each wrong result too.
             if not (self._functions and slot in self._functions):
-                for axis in range(self.bounds[slot], self.bounds[slot + 1]):
-                    variable = self.axes[axis]
+                for axis in range(self.flat.bounds[slot], self.flat.bounds[slot + 1]):
+                    variable = self.flat.axes[axis]
                     links[2 * axis + 2], links[2 * axis + 3] = slot, self._buckets[variable]
                     self._buckets[variable] = 2 * axis + 2
                     self._turns[variable] += 1
@@ -492,8 +472,8 @@ class Plan:
                 slot, link = links[link], links[link + 1]
                 if best < 0 or prices[slot] < prices[best]:
                     held: Int = 0
-                    for axis in range(self.bounds[slot], self.bounds[slot + 1]):
-                        held += self._counts[self.axes[axis]]
+                    for axis in range(self.flat.bounds[slot], self.flat.bounds[slot + 1]):
+                        held += self._counts[self.flat.axes[axis]]
                     best = slot if held == wanted else best
             for variable in marginal:
                 self._counts[variable] = 0

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import cython
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from bnet.engine.scopes import Scopes
 
 Array: TypeAlias = NDArray[np.float64]
 Scope: TypeAlias = tuple[int, ...]
@@ -43,7 +46,7 @@ class Problem:
     """
 
     sizes: list[int]  # by variable
-    scopes: list[Scope]  # by table
+    scopes: "list[Scope] | Scopes"  # by table
     keep: tuple[int, ...] = ()
     # Read in the reverse pass. Apart from `keep`, each lies within one ordinary table's scope.
     marginals: Sequence[Scope] = ()

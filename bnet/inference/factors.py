@@ -13,12 +13,13 @@ from bnet.diagnostics import listing
 from bnet.engine import LINEAR, LOG, Array, Fold, Phase, Scope, Semiring
 from bnet.engine.kernel import Factor, filled, positive_part
 from bnet.engine.problem import Problem
+from bnet.engine.scopes import Scopes
 from bnet.errors import QueryError, TooLarge
 from bnet.inference.requests import NONE, Payoff, Request
 from bnet.inference.scenarios import BLANK, Batch, Scenario
 from bnet.inference.structure import Structure, open_scope
 from bnet.model import Decision, Table
-from bnet.native.types import Int
+from bnet.native.types import Int, Ints
 
 if TYPE_CHECKING:
     from bnet.inference.gaussian.groups import Group
@@ -157,30 +158,39 @@ class FactorGraph:
         )
 
     @cython.cfunc
-    def _scopes(self) -> list[Scope]:
+    def _scopes(self) -> Scopes:
         """Those of all but the tables of ones."""
+        variable: Int
         case, row = self.case, self.row
-        scopes = [open_scope(self.structure.scopes[own], self._fixed) for own in self.tabled]
-        if self.links:
-            scopes += [self.open(link.scope) for link in self.links.values()]
-        for table, variable in enumerate(self.owners) if self._by_row else ():
-            if variable in self._by_row:
-                end = len(scopes[table]) - self.is_function(variable)
-                scopes[table] = scopes[table][:end] + row + scopes[table][end:]
+        scopes: Scopes = Scopes(len(self.owners) + 4)
+        is_fixed: Ints = scopes.memory.ints(len(self.sizes))
+        for variable in self._fixed:
+            if not 0 <= variable < len(self.sizes):
+                raise ValueError(f"there is no variable {variable}")
+            is_fixed[variable] = True
+        for variable in self.owners:
+            if self._by_row and variable in self._by_row:
+                scope = self.open(self.scope(variable))
+                end = len(scope) - self.is_function(variable)
+                scopes.append(scope[:end] + row + scope[end:])
+            elif scopes.count < len(self.tabled):
+                scopes.append_from(self.structure.scopes, variable, is_fixed)
+            else:
+                scopes.append(self.open(self.links[variable].scope))
         if case.weights:
             self.weighed = [*self.weighed, *case.weights]
         for variable in self.weighed:
             scopes.append(
                 self.open([variable]) + row * bool(case.batch and variable in case.batch.columns)
             )
-        if self._spared:
-            scopes += [self.open(factor.scope) for factor in self._unstruck()]
+        for factor in self._unstruck() if self._spared else ():
+            scopes.append(self.open(factor.scope))
         for group in self.groups:
             scopes.append(group.scope + row)
         return scopes
 
     @cython.cfunc
-    def _pose(self, scopes: list[Scope]) -> cython.void:
+    def _pose(self, scopes: Scopes) -> cython.void:
         request, row, joints = self._request, self.row, self._request.joints
         wanted: list[Scope] = [self.reading(scope) for scope in joints]
         self._ones = [scope for scope in wanted if len(scope) > 1]
@@ -196,7 +206,8 @@ class FactorGraph:
         keep: tuple[int, ...] = ()
         functions, phases = NONE, []
         if self.links:
-            functions = frozenset([n for n, v in enumerate(self.owners) if self.is_function(v)])
+            linked = enumerate(self.links, len(self.tabled))
+            functions = frozenset([n for n, v in linked if self.is_function(v)])
         if len(results) == 2 and not request.derivatives:  # the forward pass will do
             keep, self._ones, wanted = results.popitem()[0], [], []
             results = {keep: 0}
@@ -217,9 +228,11 @@ class FactorGraph:
             phases = [Phase(NONE.union(*scopes), Fold.SUM)]
         elif request.maximised:
             phases = [Phase(self._determined(request.maximised).difference(self._fixed), Fold.MAX)]
+        for scope in self._ones:
+            scopes.append(scope)
         self.problem = Problem(
             self.sizes,
-            scopes + self._ones,
+            scopes,
             keep + row,
             wanted,
             self.differentiated,

@@ -85,9 +85,10 @@ def log10_evidence(case: Scenario, answer: Answer) -> float:
 
 @cython.cfunc
 def _request(case: Scenario, names: Collection[str]) -> Request:
-    structure = case.structure
-    variables, singles = structure.variables, structure.singles
-    return Request(singles if names is variables else tuple([singles[variables[n]] for n in names]))
+    variables = case.structure.variables
+    if names is variables:
+        return Request(case.structure.singles())
+    return Request(tuple([(variables[name],) for name in names]))
 
 
 @cython.ccall

@@ -125,7 +125,7 @@ def _demand(case: Scenario, request: Request, given: Collection[int] | None) -> 
     if request.maximised or request.draws or request.utilities:
         return None
     demands: dict[object, _Demand] = case.tables.demands
-    key = None if request.joints is case.structure.singles else request.joints, given
+    key = None if case.structure.is_each(request.joints) else request.joints, given
     demand: _Demand | None = demands.get(key)
     if demand is None:
         if len(demands) >= _MOST_DEMANDS:

@@ -7,7 +7,8 @@ import cython
 import numpy as np
 
 from bnet.engine import LINEAR, Array, Scope
-from bnet.engine.kernel import Factor, filled
+from bnet.engine.kernel import Factor, filled, listed_factor
+from bnet.engine.scopes import Scopes
 from bnet.model import (
     Computed,
     Decision,
@@ -36,13 +37,12 @@ class Structure:
 
     names: list[str] = cython.declare(list, visibility="readonly")
     variables: dict[str, int] = cython.declare(dict, visibility="readonly")
-    singles: tuple[Scope, ...] = cython.declare(tuple, visibility="readonly")
     sizes: list[int] = cython.declare(list, visibility="readonly")
     most_states: int = cython.declare(Int, visibility="readonly")
-    parents: list[Scope] = cython.declare(list, visibility="readonly")
+    parents: Scopes = cython.declare(Scopes, visibility="readonly")
     # The axes of each CPT, with its own variable last, and those of a Gaussian node's rows.
     # Parents with one state are left out.
-    scopes: list[Scope] = cython.declare(list, visibility="readonly")
+    scopes: Scopes = cython.declare(Scopes, visibility="readonly")
     # These are lowered for each question.
     gates: dict[int, When | NoisyMax | Computed] = cython.declare(dict, visibility="readonly")
     lowerings: dict[object, Any] = cython.declare(dict, visibility="readonly")
@@ -53,32 +53,33 @@ class Structure:
     # The nodes with intervals, and the computed ones whose states come from midpoints.
     open_valued: set[str] = cython.declare(set, visibility="readonly")
     _childless: frozenset[int] | None
+    _singles: tuple[Scope, ...] | None
 
     def __init__(self, declared: Iterable[Node]) -> None:
-        nodes: dict[int, Node] = {}
+        nodes: list[Node] = []
         self.names, self.variables, self.sizes, self.open_valued = [], {}, [], set()
         for node in declared:
             name, size, own = node.name, len(node.states), node.distribution
             if size or type(own) is Gaussian:
-                self.variables[name] = variable = len(nodes)
-                nodes[variable] = node
+                self.variables[name] = len(nodes)
+                nodes.append(node)
                 self.names.append(name)
                 self.sizes.append(size or 1)
             if type(node.scale) is Intervals or (type(own) is Computed and own.is_at_midpoints):
                 self.open_valued.add(name)
         self.most_states = max(self.sizes) if self.sizes else 0
-        self.singles = tuple([(number,) for number in nodes])
-        self.parents, self.scopes = [()] * len(nodes), [()] * len(nodes)
         self.gates, self.inputs, self.unknown = {}, {}, {}
-        self._wire(nodes)
+        self._start(len(nodes))
+        for node in nodes:
+            self._wire(node)
 
     @cython.ccall
     def ancestry(self, groups: Iterable[Iterable[int]]) -> list[int]:
         """These variables and their ancestors, in rising order. The rest is barren."""
         place: Int
-        parent: Int
-        own: tuple[int, ...]
-        count: Int = len(self.parents)
+        axis: Int
+        parents: Scopes = self.parents
+        count: Int = parents.count
         buffer = zeroed(2 * count)
         seen: Ints = ints_in(buffer, 0, count)
         stack: Ints = ints_in(buffer, count, 2 * count)
@@ -92,8 +93,9 @@ class Structure:
         while waiting:
             waiting -= 1
             place = stack[waiting]
-            first, last, own = min(first, place), max(last, place), self.parents[place]
-            for parent in own:
+            first, last = min(first, place), max(last, place)
+            for axis in range(parents.bounds[place], parents.bounds[place + 1]):
+                parent: Int = parents.axes[axis]
                 if not seen[parent]:
                     seen[parent], stack[waiting], waiting = 1, parent, waiting + 1
         found: list[int] = []
@@ -109,36 +111,68 @@ class Structure:
         return self._childless
 
     @cython.cfunc
+    def singles(self) -> tuple[Scope, ...]:
+        """Each variable as a scope."""
+        if self._singles is None:
+            self._singles = tuple([(variable,) for variable in self.variables.values()])
+        return self._singles
+
+    @cython.cfunc
+    def is_each(self, scopes: tuple[Scope, ...]) -> cython.bint:
+        return scopes is self._singles
+
+    @cython.cfunc
     def replacing(self, nodes: dict[int, Node]) -> "Structure":
+        variable: Int
         twin: Structure = Structure.__new__(Structure)
-        twin.names, twin.variables, twin.singles = self.names, self.variables, self.singles
+        twin.names, twin.variables, twin.open_valued = self.names, self.variables, self.open_valued
         twin.sizes, twin.most_states = self.sizes, self.most_states
-        twin.open_valued = self.open_valued
-        twin.parents, twin.scopes = list(self.parents), list(self.scopes)
         twin.gates, twin.inputs = self.gates.copy(), self.inputs.copy()
         twin.unknown = self.unknown.copy()
-        for variable in nodes:
-            twin.gates.pop(variable, None)
-            twin.inputs.pop(variable, None)
-            twin.unknown.pop(variable, None)
-        twin._wire(nodes)
+        twin._start(len(self.names))
+        none: Ints = twin.parents.memory.ints(len(self.names))
+        for variable in range(len(self.names)):
+            if variable in nodes:
+                twin.gates.pop(variable, None)
+                twin.inputs.pop(variable, None)
+                twin.unknown.pop(variable, None)
+                twin._wire(nodes[variable])
+            else:
+                twin.parents.append_from(self.parents, variable, none)
+                twin.scopes.append_from(self.scopes, variable, none)
         return twin
 
     @cython.cfunc
-    def _wire(self, nodes: dict[int, Node]) -> cython.void:
-        self.lowerings, self._childless = {}, None
-        for variable, node in nodes.items():
-            parents, own = [self.variables[name] for name in node.parents], node.distribution
-            varying = [parent for parent in parents if self.sizes[parent] > 1]
-            if isinstance(own, Table):
-                varying.append(variable)
-            elif isinstance(own, (Pending, Decision)):
-                self.unknown[variable], varying = own, []
-            elif isinstance(own, Gaussian):
-                self.inputs[variable] = tuple([self.variables[name] for name in own.inputs])
-            elif isinstance(own, (When, NoisyMax, Computed)):
-                self.gates[variable], varying = own, []
-            self.parents[variable], self.scopes[variable] = tuple(parents), tuple(varying)
+    def _start(self, count: Int) -> cython.void:
+        self.parents, self.scopes = Scopes(count), Scopes(count)
+        self.lowerings, self._childless, self._singles = {}, None, None
+
+    @cython.cfunc
+    def _wire(self, node: Node) -> cython.void:
+        """As the next variable."""
+        parent: Int
+        own, names, parents, scopes = node.distribution, node.parents, self.parents, self.scopes
+        variable: Int = parents.count
+        is_table: cython.bint = isinstance(own, Table)
+        has_rows: cython.bint = is_table or isinstance(own, Gaussian)
+        parents.reserve(len(names))
+        scopes.reserve(len(names) + 1)
+        for name in names:
+            parents.axes[parents.end] = scopes.axes[scopes.end] = parent = self.variables[name]
+            parents.end += 1
+            scopes.end += has_rows and self.sizes[parent] != 1
+        scopes.axes[scopes.end] = variable
+        scopes.end += is_table
+        parents.close()
+        scopes.close()
+        if isinstance(own, Table):
+            return
+        if isinstance(own, (Pending, Decision)):
+            self.unknown[variable] = own
+        elif isinstance(own, Gaussian):
+            self.inputs[variable] = tuple([self.variables[name] for name in own.inputs])
+        elif isinstance(own, (When, NoisyMax, Computed)):
+            self.gates[variable] = own
 
 
 @cython.final
@@ -191,17 +225,17 @@ class Tables:
     @cython.cfunc
     def factors(self, variables: list[int]) -> list[Factor]:
         """Their CPTs on plain numbers, or `FloatingPointError` if one of them is faint."""
+        variable: Int
         found: list[Factor] = []
         for variable in variables:
             if (factor := self._factors[variable]) is None:
                 own: Any = self.nodes[variable].distribution
-                scope = self.structure.scopes[variable]
-                if variable in self.forced:
-                    factor = filled(scope, self.structure.sizes[variable], LINEAR)
+                if self.forced and variable in self.forced:
+                    factor = filled((variable,), self.structure.sizes[variable], LINEAR)
                 elif _is_faint(own):
                     raise FloatingPointError
                 else:
-                    factor = Factor(scope, own.rows)
+                    factor = listed_factor(self.structure.scopes, variable, own.rows)
                 self._factors[variable] = factor
             found.append(factor)
         return found

@@ -22,6 +22,7 @@ LOOPS = (
     "engine.memory",
     "engine.ordering",
     "engine.plan",
+    "engine.scopes",
     "results.shares",
 )
 # What lies between those is most of a small query. These keep all of Python's checks.
