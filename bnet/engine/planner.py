@@ -19,7 +19,7 @@ _VISIT, _ATTEMPT, _ROUND, _SWEEP = (SLOWNESS * cost for cost in (10, 600, 1500, 
 # What planning an easy problem and starting its steps costs: in all, and for each slot.
 PLAN_OVERHEAD, SLOT_OVERHEAD = 25_000 * SLOWNESS, 900 * SLOWNESS
 # For each table, the work above which it pays to look at the numbers and simplify.
-_SIMPLIFYING_PAYS = 1_000_000
+_SIMPLIFYING_PAYS = 300_000
 # A search does not close a gap to the budget wider than this.
 _OUT_OF_REACH = 1e7
 # The greedy orders stop at this share of the work that is left to save.
@@ -38,7 +38,7 @@ _WORTH_REPORTING = 1e8
 
 def quick_plan(problem: Problem) -> Plan | None:
     """A plan that needs no look at the numbers, or None when the work justifies one."""
-    bound: float = _SIMPLIFYING_PAYS * (len(problem.scopes) + 20)
+    bound: float = _SIMPLIFYING_PAYS * (len(problem.scopes) + 20) / problem.passes()
     plan: Plan | None = forward_pass(problem, bound, bound)
     if plan is None or plan.operations >= bound:
         return None

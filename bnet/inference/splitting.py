@@ -48,6 +48,8 @@ def split_targets(
     ceiling = min(_WORTH_SPLITTING, budget.operations)
     whole, whole_work = tried(names, ceiling * _SHARE_SEARCHED)
     if whole and whole_work <= ceiling:
+        if whole_work > max(ceiling * _SHARE_SEARCHED, _WORTH_SEARCHING_AGAIN):
+            whole.job(budget)  # a plan over the trial's budget has not been sliced
         return [whole]
     structure, wanted = scenario.structure, set(names)
     gates = {v for v, gate in structure.gates.items() if isinstance(gate, When)}
