@@ -18,8 +18,7 @@ def __dir__() -> list[str]:
 
 def __getattr__(name: str) -> object:
     value = _load(name)
-    # A small query is over so soon that the extra call would show.
-    if name in _names and name.islower() and name != "query":
+    if name in _names and name.islower():
         value = collector.held_back(value)
         value.__module__ = __name__  # where pickle finds it
     globals()[name] = value

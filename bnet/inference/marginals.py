@@ -1,6 +1,5 @@
 """The posterior of one node, of several, or of all."""
 
-import gc
 import math
 from collections.abc import Collection, Mapping
 
@@ -42,18 +41,6 @@ def chance_nodes(case: Scenario, targets: Names) -> Collection[str]:
 
 
 def posteriors(case: Scenario, targets: Names = None) -> Posteriors:
-    """The cycle collector waits: it would find nothing among the plan's many small objects."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return _posteriors(case, targets)
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
-@cython.cfunc
-def _posteriors(case: Scenario, targets: Names) -> Posteriors:
     names = chance_nodes(case, targets)
     request = _request(case, names)
     answer = by_circuit(case, request)
