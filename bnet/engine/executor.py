@@ -184,9 +184,7 @@ class Job:
         else:
             kernel = Kernel(problem.sizes, self.semiring, self._states)
             kernel.run(plan, None, slots, plan.uses(), tangents)
-            results = [own[slot] for own in (slots, *tangents) for slot in plan.results]
-            wanted = problem.wanted() * (1 + len(tangents))
-            solution = kernel.packed(results, wanted, bool(tangents))
+            solution = kernel.packed(plan, [slots, *tangents])
             if plan.folds:
                 solution.slots = slots
         return self._restored(solution, self.simplified) if self.simplified else solution
@@ -207,7 +205,7 @@ class Job:
             for slot in range(slicing.tables)
             if varies[slot] and column[slot] is not None
         ]
-        wanted, results = problem.wanted() * len(columns), plan.results * len(columns)
+        wanted, results = [*problem.wanted()] * len(columns), plan.results * len(columns)
         starts = [0, *accumulate([cells(problem.sizes, scope) for scope in wanted])]
 
         def run_slice(states: tuple[int, ...]) -> tuple[Array, int] | None:
@@ -221,8 +219,7 @@ class Job:
                 if (kernel.table(factor, factor.scope) == semiring.zero).all():
                     return None
             kernel.run(plan, rest, slots, left, tangents)
-            factors = [own[slot] for own in (slots, *tangents) for slot in plan.results]
-            found = kernel.packed(factors, wanted, bool(tangents))
+            found = kernel.packed(plan, [slots, *tangents])
             values = semiring.full(starts[-1], semiring.zero)
             for number, (slot, scope) in enumerate(zip(results, wanted)):
                 # A result that no sliced variable reaches is whole in every slice, so one gives it.
@@ -245,7 +242,7 @@ class Job:
     def _restored(self, solution: Solution, simplified: "Simplified") -> Solution:
         """The results with the states that simplifying has ruled out."""
         tables, sizes, states = [], simplified.problem.sizes, simplified.states
-        for number, scope in enumerate(self.problem.wanted() * (1 + len(self._directions))):
+        for number, scope in enumerate([*self.problem.wanted()] * (1 + len(self._directions))):
             table = solution.table(number)
             if not states.keys().isdisjoint(scope):
                 whole = self.semiring.full(

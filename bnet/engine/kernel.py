@@ -381,7 +381,7 @@ class Kernel:
                 self._semiring.folding(self._is_max), *operands, result.scope, copy
             )
             result = Factor(scope, table)
-            self._work = self._cells_of(tuple({*first, *second}))
+            self._work = self._cells_of(_over(tuple({*first, *second})))
         self._done += self._work
         return self._bounded(result, left, right, self._work / result._size)
 
@@ -395,7 +395,7 @@ class Kernel:
                 factor = operand = self._in_range(operand) if self._is_scaled else operand
             tables.append(self.table(operand, axes))
         result = Factor(scope, step.apply(self._semiring.folding(self._is_max), tables))
-        self._work = self._cells_of(step.free)
+        self._work = self._cells_of(_over(step.free))
         self._done += self._work
         return self._bounded(result, factor, self._one, self._work)
 
@@ -455,11 +455,11 @@ class Kernel:
         return self._in_range(result) if self._is_scaled else result
 
     @cython.ccall
-    def packed(self, factors: list[Any], scopes: list[Scope], is_strict: cython.bint) -> Solution:
-        """The factors over these scopes end to end, with one exponent.
+    def packed(self, plan: Plan, columns: list[list[Any]]) -> Solution:
+        """The results among the slots, and then among each of their tangents, with one exponent.
 
-        None stands for zeros. The first is the total, and is scaled to about 1 if any is scaled.
-        If it `is_strict`, a cell that this would round to 0 raises `FloatingPointError`.
+        The total is scaled to about 1 if any is scaled. With tangents, a cell that this would round
+        to 0 raises `FloatingPointError`.
         """
         factor: Factor
         whole: Factor
@@ -467,17 +467,21 @@ class Kernel:
         number: Int
         start: Int
         place: Int
-        total: Factor = factors[0]
+        column: list[Any]
+        wanted: Scopes = plan.wanted
+        factors: list[Any] = []  # None stands for zeros
         starts: list[int] = [0]
         stop: Int = 0
         is_shifted: cython.bint = False
-        if len(factors) != len(scopes):
-            raise ValueError("the results are not those of the plan")
-        for number in range(len(factors)):
-            factor = factors[number]
-            stop += self._cells_of(scopes[number])
-            starts.append(stop)
-            is_shifted = is_shifted or (factor is not None and factor._exponent != 0)
+        for column in columns:
+            for number in range(wanted.count):
+                place = plan.results[number]
+                factor, like = column[place], _listed(wanted, number)
+                factors.append(factor)
+                stop += self._cells_of(like)
+                starts.append(stop)
+                is_shifted = is_shifted or (factor is not None and factor._exponent != 0)
+        total: Factor = factors[0]
         if self._has_loops:
             whole = self._with_cells(_over(()), stop)
             values = self._out
@@ -487,7 +491,7 @@ class Kernel:
             factor = factors[number]
             start, stop = starts[number], starts[number + 1]
             if factor is not None:
-                factor = self._arranged(factor, _over(scopes[number]))
+                factor = self._arranged(factor, _listed(wanted, number % wanted.count))
             if self._has_loops and factor is None:
                 zero: float = self._semiring.zero
                 for place in range(start, stop):
@@ -505,7 +509,7 @@ class Kernel:
         exponent = total._exponent + frexp(cells[: starts[1]].max())[1]
         shifts = [0 if factor is None else factor._exponent - exponent for factor in factors]
         # Only a derivative can leave the range of floats.
-        with np.errstate(all="ignore", under="raise" if is_strict else "ignore"):
+        with np.errstate(all="ignore", under="raise" if len(columns) > 1 else "ignore"):
             np.ldexp(cells, np.array(shifts, np.int32).repeat(np.diff(starts)), out=cells)
         return Solution(whole, starts, exponent)
 
@@ -553,12 +557,12 @@ class Kernel:
         return [self._sizes[variable] for variable in scope]
 
     @cython.cfunc
-    def _cells_of(self, scope: tuple[int, ...]) -> Int:
-        variable: Int
+    def _cells_of(self, like: Factor) -> Int:
+        axis: Int
         size: Int
         cells: Int = 1
-        for variable in scope:
-            size = self._sizes[variable]
+        for axis in range(like._rank()):
+            size = self._sizes[like._variable(axis)]
             if float(cells) * size > 2.0**58:
                 raise MemoryError
             cells *= size

@@ -33,6 +33,7 @@ class Plan:
     # What the kernel reads, by slot: its two operands and how often it is used, and its scope.
     code: Ints
     flat: Scopes
+    wanted: Scopes  # those of the results
     _scopes: list[Scope]  # the same as tuples, as far as they have been asked for
     _most_slots: Int
     _tables: Int
@@ -52,7 +53,6 @@ class Plan:
         size: Int
         slot: Int
         axis: Int
-        scope: tuple[int, ...]
         sizes: list[int] = problem.sizes
         self.problem = problem
         self._functions = problem.functions
@@ -61,7 +61,7 @@ class Plan:
         self._allocate(len(sizes))
         tables: Scopes = flat(problem.scopes, len(sizes))
         for slot in range(self._tables):
-            self.flat.append_from(tables, slot, self._counts)
+            self.flat.append_from(tables, slot)
             self._cells[slot] = 1
             for axis in range(tables.bounds[slot], tables.bounds[slot + 1]):
                 variable = tables.axes[axis]
@@ -72,10 +72,11 @@ class Plan:
                 self._cells[slot] *= self._sizes[variable]
         for slot in self._functions if self._functions else ():
             self._cells[slot] /= self._sizes[self.flat.axes[self.flat.bounds[slot + 1] - 1]]
-        for scope in (problem.keep, *problem.marginals):
-            for variable in scope:
-                if not (0 <= variable < len(sizes) and self._sizes[variable]):
-                    raise ValueError(f"no table has the variable {variable}")
+        self.wanted = problem.wanted()
+        for axis in range(self.wanted.end):
+            variable = self.wanted.axes[axis]
+            if not (0 <= variable < len(sizes) and self._sizes[variable]):
+                raise ValueError(f"no table has the variable {variable}")
         for variable in problem.keep:
             self._uses[variable] += 1
 
@@ -384,17 +385,15 @@ class Plan:
         """
         slot: Int
         side: Int
-        variable: Int
-        marginal: tuple[int, ...]
         if self.problem.passes() == 1:
             return
-        marginals: list[Scope] = list(self.problem.marginals)
+        marginals: Int = len(self.problem.marginals)
         derivatives, scratch = self.problem.derivatives, Memory()
         count: Int = self.slots
         self._count(self._uses, self.results[0], -1)
         is_needed: Ints = scratch.ints(count)
         adjoints: Ints = scratch.ints(count)
-        readers: Ints = scratch.ints(count + len(marginals))  # linked lists, by slot and marginal
+        readers: Ints = scratch.ints(count + marginals)  # linked lists, by slot and marginal
         self._choose_readers(marginals, readers, scratch)
         for slot in derivatives:
             is_needed[slot] = True
@@ -402,17 +401,14 @@ class Plan:
             is_needed[slot] |= readers[slot] > 0
             for side in range(3 * slot, 3 * slot + 2 * (slot >= self._tables)):
                 is_needed[slot] |= self.code[side] >= 0 and is_needed[self.code[side]]
-        found: list[int] = [0] * len(marginals)
+        found: list[int] = [0] * marginals
         adjoints[count - 1] = -1
         for slot in range(count - 1, -1, -1):
             reader: Int = readers[slot]
             while reader:
-                marginal = marginals[reader - count]
-                for variable in marginal:
-                    self._uses[variable] += 1
+                self._count_wanted(self._uses, 1 + reader - count, 1)
                 found[reader - count] = self._add_step(slot, adjoints[slot], True)
-                for variable in marginal:
-                    self._uses[variable] -= 1
+                self._count_wanted(self._uses, 1 + reader - count, -1)
                 reader = readers[reader]
             for side in range(2 * (slot >= self._tables)):
                 operand: Int = self.code[3 * slot + side]
@@ -430,15 +426,20 @@ class Plan:
         self.results += found
 
     @cython.cfunc
-    def _choose_readers(
-        self, marginals: list[Scope], readers: Ints, scratch: Memory
-    ) -> cython.void:
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _count_wanted(self, counts: Ints, number: Int, change: Int) -> cython.void:
+        axis: Int
+        for axis in range(self.wanted.bounds[number], self.wanted.bounds[number + 1]):
+            counts[self.wanted.axes[axis]] += change
+
+    @cython.cfunc
+    def _choose_readers(self, marginals: Int, readers: Ints, scratch: Memory) -> cython.void:
         """Give each marginal to the slot where it is cheapest to read."""
         slot: Int
         axis: Int
         number: Int
         variable: Int
-        marginal: tuple[int, ...]
         count: Int = self.slots
         prices: Floats = scratch.floats(count)
         # For each variable, a linked list of the axes that it has in any slot.
@@ -457,11 +458,11 @@ class Plan:
                     links[2 * axis + 2], links[2 * axis + 3] = slot, self._buckets[variable]
                     self._buckets[variable] = 2 * axis + 2
                     self._turns[variable] += 1
-        for number in range(len(marginals)):
-            marginal = marginals[number]
+        for number in range(marginals):
             rarest: Int = -1
             wanted: Int = 0
-            for variable in marginal:
+            for axis in range(self.wanted.bounds[number + 1], self.wanted.bounds[number + 2]):
+                variable = self.wanted.axes[axis]
                 if not self._uses[variable]:
                     self._counts[variable], wanted = 1, wanted + 1
                     if rarest < 0 or self._turns[variable] < self._turns[rarest]:
@@ -475,10 +476,10 @@ class Plan:
                     for axis in range(self.flat.bounds[slot], self.flat.bounds[slot + 1]):
                         held += self._counts[self.flat.axes[axis]]
                     best = slot if held == wanted else best
-            for variable in marginal:
-                self._counts[variable] = 0
+            for axis in range(self.wanted.bounds[number + 1], self.wanted.bounds[number + 2]):
+                self._counts[self.wanted.axes[axis]] = 0
             if best < 0:
-                raise ValueError(f"no table has all the variables of the marginal {marginal}")
+                raise ValueError(f"no table has all the variables of marginal {number}")
             readers[count + number], readers[best] = readers[best], count + number
 
     @property

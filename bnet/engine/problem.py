@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import cython
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from bnet.engine.scopes import Scopes
+from bnet.engine.scopes import Scopes, flat
+from bnet.native.types import Int
 
 Array: TypeAlias = NDArray[np.float64]
 Scope: TypeAlias = tuple[int, ...]
@@ -46,10 +46,10 @@ class Problem:
     """
 
     sizes: list[int]  # by variable
-    scopes: "list[Scope] | Scopes"  # by table
+    scopes: list[Scope] | Scopes  # by table
     keep: tuple[int, ...] = ()
     # Read in the reverse pass. Apart from `keep`, each lies within one ordinary table's scope.
-    marginals: Sequence[Scope] = ()
+    marginals: Sequence[Scope] | Scopes = ()
     derivatives: Sequence[int] = ()  # the tables by which to differentiate the total
     # Eliminated in this order, after all other variables have been summed out.
     phases: Sequence[Phase] = ()
@@ -66,9 +66,17 @@ class Problem:
         return frozenset().union(*[phase.variables for phase in self.phases])
 
     @cython.ccall
-    def wanted(self) -> list[Scope]:
+    def wanted(self) -> Scopes:
         """The scopes of the total, the marginals and the derivatives."""
-        return [self.keep, *self.marginals] + [self.scopes[table] for table in self.derivatives]
+        number: Int
+        marginals: Scopes = flat(self.marginals, len(self.sizes))
+        found: Scopes = Scopes(1 + marginals.count)
+        found.append(self.keep)
+        for number in range(marginals.count):
+            found.append_from(marginals, number)
+        for table in self.derivatives:
+            found.append(self.scopes[table])
+        return found
 
     @cython.ccall
     def passes(self) -> float:

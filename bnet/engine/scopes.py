@@ -80,16 +80,26 @@ class Scopes:
         return self.close()
 
     @cython.cfunc
-    def append_from(self, other: "Scopes", number: Int, is_left_out: Ints) -> Int:
-        """One of another list's, without some variables."""
+    def append_from(self, other: "Scopes", number: Int) -> Int:
         axis: Int
         if not 0 <= number < other.count:
             raise IndexError(f"there is no scope {number}")
         self.reserve(other.bounds[number + 1] - other.bounds[number])
         for axis in range(other.bounds[number], other.bounds[number + 1]):
             self.axes[self.end] = other.axes[axis]
-            self.end += not is_left_out[other.axes[axis]]
+            self.end += 1
         return self.close()
+
+    @cython.cfunc
+    def leave_out(self, is_marked: Ints) -> Int:
+        """Take some variables out of the last scope, and return its number."""
+        axis: Int
+        self.end = self.bounds[self.count - 1]
+        for axis in range(self.bounds[self.count - 1], self.bounds[self.count]):
+            self.axes[self.end] = self.axes[axis]
+            self.end += not is_marked[self.axes[axis]]
+        self.bounds[self.count] = self.end
+        return self.count - 1
 
 
 @cython.cfunc

@@ -174,7 +174,8 @@ class FactorGraph:
                 end = len(scope) - self.is_function(variable)
                 scopes.append(scope[:end] + row + scope[end:])
             elif scopes.count < len(self.tabled):
-                scopes.append_from(self.structure.scopes, variable, is_fixed)
+                scopes.append_from(self.structure.scopes, variable)
+                scopes.leave_out(is_fixed)
             else:
                 scopes.append(self.open(self.links[variable].scope))
         if case.weights:
@@ -191,36 +192,35 @@ class FactorGraph:
 
     @cython.cfunc
     def _pose(self, scopes: Scopes) -> cython.void:
-        request, row, joints = self._request, self.row, self._request.joints
-        wanted: list[Scope] = [self.reading(scope) for scope in joints]
-        self._ones = [scope for scope in wanted if len(scope) > 1]
-        if request.families:
-            wanted += [self.open(self.scope(v)) for v in self.owners if self.has_numbers(v)]
-        if request.families or request.derivatives:
-            wanted += [group.scope for group in self.groups]
-        if request.derivatives:
-            self.differentiated = [n for n, v in enumerate(self.owners) if self.has_numbers(v)]
-        results: dict[Scope, int] = {(): 0}
-        for scope in wanted:
-            results.setdefault(scope, len(results))
-        keep: tuple[int, ...] = ()
+        request, row = self._request, self.row
+        self.results, self._ones = {(): 0}, []
+        wanted: Scopes = Scopes(len(request.joints))
         functions, phases = NONE, []
         if self.links:
             linked = enumerate(self.links, len(self.tabled))
             functions = frozenset([n for n, v in linked if self.is_function(v)])
-        if len(results) == 2 and not request.derivatives:  # the forward pass will do
-            keep, self._ones, wanted = results.popitem()[0], [], []
-            results = {keep: 0}
+        for joint in request.joints:
+            if len(scope := self.reading(joint)) > 1:
+                self._ones.append(scope)
+            self._want(wanted, scope)
+        for variable in self.owners if request.families else ():
+            if self.has_numbers(variable):
+                self._want(wanted, self.open(self.scope(variable)))
+        for group in self.groups if request.families or request.derivatives else ():
+            self._want(wanted, group.scope)
+        if request.derivatives:
+            self.differentiated = [n for n, v in enumerate(self.owners) if self.has_numbers(v)]
+        keep: tuple[int, ...] = ()
+        if wanted.count == 1 and not request.derivatives:  # the forward pass will do
+            keep, self._ones = self.results.popitem()[0], []
+            self.results = {keep: 0}
         else:
-            wanted = list(results)[1:]
             # The reverse pass reads each joint within one ordinary table.
-            for scope in wanted if functions else ():
-                if len(scope) == 1 and self.is_function(scope[0]):
-                    self._ones.append(scope)
-        self.results = results
+            for table in sorted(functions):
+                if (single := (self.owners[table],)) in self.results:
+                    self._ones.append(single)
         if row:
             self._ones.append(row)
-            wanted = [scope + row for scope in wanted]
         if request.utilities:
             held = [self._scope_of(payoff) for payoff in request.utilities]
             self._ones = [*sorted(set(self._ones).difference(held)), *held]
@@ -234,12 +234,17 @@ class FactorGraph:
             self.sizes,
             scopes,
             keep + row,
-            wanted,
+            () if keep else wanted,
             self.differentiated,
             phases if phases and phases[0].variables else (),
             functions,
             2 if request.utilities else 0,
         )
+
+    @cython.cfunc
+    def _want(self, wanted: Scopes, scope: tuple[int, ...]) -> cython.void:
+        if self.results.setdefault(scope, wanted.count + 1) > wanted.count:
+            wanted.append(scope + self.row)
 
     def _determined(self, variables: frozenset[int]) -> frozenset[int]:
         """These variables, and the links that they determine.

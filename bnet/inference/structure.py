@@ -130,7 +130,6 @@ class Structure:
         twin.gates, twin.inputs = self.gates.copy(), self.inputs.copy()
         twin.unknown = self.unknown.copy()
         twin._start(len(self.names))
-        none: Ints = twin.parents.memory.ints(len(self.names))
         for variable in range(len(self.names)):
             if variable in nodes:
                 twin.gates.pop(variable, None)
@@ -138,8 +137,8 @@ class Structure:
                 twin.unknown.pop(variable, None)
                 twin._wire(nodes[variable])
             else:
-                twin.parents.append_from(self.parents, variable, none)
-                twin.scopes.append_from(self.scopes, variable, none)
+                twin.parents.append_from(self.parents, variable)
+                twin.scopes.append_from(self.scopes, variable)
         return twin
 
     @cython.cfunc

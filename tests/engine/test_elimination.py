@@ -40,7 +40,7 @@ def solved(problem, tables, semiring, quick=True, directions=()):
     plan = quick_plan(problem) if quick else None
     job = Job(problem, factors_of(problem, tables), semiring, {}, BUDGET, plan, directions)
     solution, found = job.run(), []
-    for number, scope in enumerate(problem.wanted() * (1 + len(directions))):
+    for number, scope in enumerate([*problem.wanted()] * (1 + len(directions))):
         table = solution.table(number).reshape([problem.sizes[variable] for variable in scope])
         found.append(np.ldexp(table, solution.exponent) if solution.exponent else table)
     return SimpleNamespace(
