@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from itertools import starmap
 
 from bnet.decisions.results import Advice, Strategy
 from bnet.errors import QueryError
 from bnet.findings.conditions import Conditions
-from bnet.inference.choices import advice
+from bnet.inference.choices import Policy, advice
 from bnet.inference.conditioning import conditioned
 from bnet.inference.expectations import breakdown
-from bnet.inference.induction import Policy, known_utilities
+from bnet.inference.induction import known_utilities
 from bnet.inference.scenarios import Scenario
 from bnet.model import Network, Term, Utility
 
@@ -33,5 +34,5 @@ def advised(network: Network, conditions: Conditions, policies: Sequence[Policy]
         raise QueryError("the utilities add up to more than 1e308")
     rows = {}
     for policy, logs, stakes in zip(policies, found.logs, found.stakes):
-        rows[policy.decision] = advice(network.nodes, policy, logs, stakes, Advice)
+        rows[policy.decision] = list(starmap(Advice, advice(network.nodes, policy, logs, stakes)))
     return Strategy(total, means, rows)

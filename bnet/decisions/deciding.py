@@ -14,9 +14,10 @@ from bnet.decisions.results import Strategy
 from bnet.errors import QueryError
 from bnet.findings.conditions import Conditions, Options, read_conditions
 from bnet.findings.parsing import Given, listed
+from bnet.inference.choices import Policy
 from bnet.inference.conditioning import for_findings
 from bnet.inference.expectations import expectation
-from bnet.inference.induction import Induction, Policy
+from bnet.inference.induction import Induction
 from bnet.model import Kind, Network, Term
 from bnet.model.influence import Diagram, forgets
 from bnet.model.names import Names, find_nodes

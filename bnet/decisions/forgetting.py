@@ -12,9 +12,10 @@ from bnet.decisions.results import Strategy
 from bnet.errors import ModelError, TooLarge
 from bnet.findings.conditions import Conditions
 from bnet.findings.kinds import Observed, Reading
+from bnet.inference.choices import Policy
 from bnet.inference.conditioning import conditioned
 from bnet.inference.expectations import expectation
-from bnet.inference.induction import Induction, Policy, utility_terms
+from bnet.inference.induction import Induction, utility_terms
 from bnet.model import Decision, Network, Node, Table
 from bnet.model.influence import forgets, forgotten
 

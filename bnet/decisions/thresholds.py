@@ -26,9 +26,9 @@ from bnet.errors import QueryError
 from bnet.findings.conditions import Options
 from bnet.findings.parsing import Given
 from bnet.inference.batches import parts
+from bnet.inference.choices import Mask, Policy
 from bnet.inference.conditioning import conditioned
 from bnet.inference.expectations import breakdown
-from bnet.inference.induction import Mask, Policy
 from bnet.inference.requests import Request
 from bnet.model import Array, Computed, Network, Table
 

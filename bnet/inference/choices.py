@@ -1,16 +1,17 @@
-"""The loops over a policy's cells: which options are the best, and which situations read alike.
+"""A policy, and the loops over its cells: the best options, and the situations that read alike.
 
 Most policies have a handful of cells, and a call of NumPy would cost more than all of its work.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from math import inf
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import cython
 import numpy as np
+from numpy.typing import NDArray
 
-from bnet.model import Node, Table, Term
+from bnet.model import Array, Network, Node, Table, Term
 from bnet.native.types import (
     Floats,
     Int,
@@ -24,14 +25,32 @@ from bnet.native.types import (
 )
 from bnet.results.shares import ALMOST_ZERO, shares
 
-if TYPE_CHECKING:
-    from bnet.inference.induction import Policy
-
-T = TypeVar("T")
-
 _INFINITY = cython.declare(cython.double, inf)
 # Amounts that differ by this share of what they add up are the same.
 _ROUNDING = cython.declare(cython.double, 1e-13)
+
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Policy(NamedTuple):
+    """The arrays have an axis for each node of the situation; the first two, for the options."""
+
+    decision: str
+    situation: tuple[str, ...]
+    regrets: Array  # how far each option's expected utility falls short of the greatest
+    best: Mask  # whether that is rounding at most
+    choices: NDArray[np.intp]
+
+    @property
+    def table(self) -> Table:
+        return _certain(self.choices, self.best.shape[-1])
+
+    def node(self, network: Network) -> Node:
+        """The decision as a chance node that follows this policy."""
+        return network.nodes[self.decision]._replace(
+            parents=self.situation, distribution=self.table
+        )
 
 
 @cython.cfunc
@@ -62,7 +81,8 @@ def centred(term: Term) -> Term:
     return term if result is None else term._replace(values=result.reshape(values.shape))
 
 
-def certain(choices: Any, options: Int) -> Table:
+@cython.cfunc
+def _certain(choices: Any, options: Int) -> Table:
     """A row for each of these choices, in which it is certain."""
     row: Int
     count: Int = choices.size
@@ -151,12 +171,11 @@ def _unshare(amounts: Floats, start: Int, situations: Int, sign: float) -> cytho
 
 def advice(
     nodes: Mapping[str, Node],
-    policy: "Policy",
+    policy: Policy,
     logs: list[float],
     stakes: list[float],
-    kind: Callable[..., T],
-) -> list[T]:
-    """A row of this kind for each group of situations that can arise, and that read alike.
+) -> list[tuple[Any, ...]]:
+    """The fields of an `Advice` for each group of situations that can arise, and that read alike.
 
     `logs` and `stakes` have each situation's ln weight, and its total gains and losses.
     """
@@ -177,7 +196,7 @@ def advice(
             given[names[axis]] = nodes[names[axis]].states[members[0] // stride % shape[axis]]
         ties = [own for n, own in enumerate(node.states) if are_best[n] and n != choice]
         options = {own: worths[n] for n, own in enumerate(node.states)}
-        rows.append(kind(given, chance, node.states[choice], options, ties))
+        rows.append((given, chance, node.states[choice], options, ties))
     return rows
 
 

@@ -178,9 +178,7 @@ def _share_of_stakes(terms: Sequence[Term], case: Scenario, scope: Scope) -> Arr
     answer: Answer
     asked, own = payoffs(case, terms)
     count: Int = row_count(case)
-    size: Int = 2 * count
-    for variable in scope:
-        size *= case.structure.sizes[variable]
+    size: Int = 2 * count * math.prod([case.structure.sizes[variable] for variable in scope])
     found = np.zeros(size)
     for rows, answer in parts(asked, Request((scope,), utilities=own)) if own else ():
         _add_stakes(answer, scope, floats_in(found, 0, size), rows.start, count)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bnet.diagnostics import listing
 from bnet.engine import LINEAR, LOG, Array, Fold, Phase, Scope, Semiring
 from bnet.engine.kernel import Factor, filled, positive_part
-from bnet.engine.problem import Problem
+from bnet.engine.problem import Problem, cells
 from bnet.engine.scopes import Scopes
 from bnet.errors import QueryError, TooLarge
 from bnet.inference.requests import NONE, Payoff, Request
@@ -280,10 +280,7 @@ class FactorGraph:
 
     @cython.cfunc
     def cells(self, scope: tuple[int, ...]) -> Int:
-        count: Any = 1
-        for variable in scope:
-            count *= self.sizes[variable]
-        return count
+        return cells(self.sizes, scope)
 
     def index(self, scope: Iterable[int]) -> Any:
         """The index that picks the observed states from a table over this scope."""

@@ -8,10 +8,8 @@ their sizes tell a tie from a difference.
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnet import progress
 from bnet.diagnostics import listing
@@ -19,7 +17,7 @@ from bnet.errors import EvidenceError, ModelError, QueryError, TooLarge, note
 from bnet.findings.conditions import Conditions
 from bnet.findings.kinds import Finding, Holds, Observed, Reading
 from bnet.inference.batches import row_count
-from bnet.inference.choices import centred, certain, compared
+from bnet.inference.choices import Policy, centred, compared
 from bnet.inference.expectations import stakes
 from bnet.inference.requests import NONE
 from bnet.inference.scenarios import Batch, Scenario
@@ -42,28 +40,6 @@ MAX_POLICY_CELLS = 1_000_000
 # For a node whose value a stage takes as given. The first stands for a table of ones, and under the
 # second no reading is far out.
 _ANY_STATE, _ANY_VALUE = Table([1]), Gaussian((), [0, 1e300])
-
-Mask: TypeAlias = NDArray[np.bool_]
-
-
-class Policy(NamedTuple):
-    """The arrays have an axis for each node of the situation; the first two, for the options."""
-
-    decision: str
-    situation: tuple[str, ...]
-    regrets: Array  # how far each option's expected utility falls short of the greatest
-    best: Mask  # whether that is rounding at most
-    choices: NDArray[np.intp]
-
-    @property
-    def table(self) -> Table:
-        return certain(self.choices, self.best.shape[-1])
-
-    def node(self, network: Network) -> Node:
-        """The decision as a chance node that follows this policy."""
-        return network.nodes[self.decision]._replace(
-            parents=self.situation, distribution=self.table
-        )
 
 
 class Induction:

@@ -164,7 +164,7 @@ class Structure:
         scopes.end += is_table
         parents.close()
         scopes.close()
-        if isinstance(own, Table):
+        if is_table:
             return
         if isinstance(own, (Pending, Decision)):
             self.unknown[variable] = own

@@ -22,13 +22,21 @@ def zeroed(cells: int) -> bytearray:
 blank = zeroed  # compiled, its cells are not set
 
 
+def _cells(buffer: Any, formats: str, start: int, stop: int) -> Any:
+    view: Any = memoryview(buffer)
+    fits = type(buffer) is bytearray or (view.itemsize == 8 and view.format in formats)
+    if not (fits and 0 <= start <= stop <= view.nbytes // 8):
+        raise ValueError("an array has too few cells, or cells of another type")
+    return view.cast("B").cast(formats[-1])[start:stop]
+
+
 def ints_in(buffer: Any, start: int, stop: int) -> Ints:
     """These cells of a `bytearray` or of a contiguous array."""
-    return memoryview(buffer).cast("B").cast("q")[start:stop]
+    return _cells(buffer, "lq", start, stop)
 
 
 def floats_in(buffer: Any, start: int, stop: int) -> Floats:
-    return memoryview(buffer).cast("B").cast("d")[start:stop]
+    return _cells(buffer, "d", start, stop)
 
 
 def read_floats(buffer: Any, count: int) -> ReadOnlyFloats:

@@ -18,14 +18,9 @@ from bnet.findings.conditions import Conditions, Options, read_conditions
 from bnet.findings.kinds import Holds, event_findings
 from bnet.findings.parsing import Given, listed, parameters_in
 from bnet.inference import batch_expectations, batch_splits, expectation, impossible
+from bnet.inference.choices import Policy
 from bnet.inference.conditioning import conditioned, for_findings
-from bnet.inference.induction import (
-    Induction,
-    Policy,
-    known_utilities,
-    note_best,
-    varied_terms,
-)
+from bnet.inference.induction import Induction, known_utilities, note_best, varied_terms
 from bnet.inference.structure import open_valued
 from bnet.model import Array, Network, Node
 from bnet.results.numerics import TINY, from_log_odds
