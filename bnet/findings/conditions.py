@@ -71,12 +71,13 @@ def _findings(network: Network, given: Any) -> list[Finding]:
     nodes = network.nodes
     for name, state in pairs.items():
         try:
-            place = nodes[name].states.index(state) if isinstance(state, str) else None
+            node = nodes[name]
+            place = node.states.index(state) if isinstance(state, str) else None
         except (KeyError, ValueError):
             place = None
         if place is None:
             return read_findings(network, given)
-        findings.append(Observed(f"{name}={state}", name, place))
+        findings.append(Observed(f"{node.name}={node.states[place]}", node.name, place))
     return findings
 
 

@@ -25,7 +25,7 @@ LOOPS = (
     "engine.scopes",
     "results.shares",
 )
-# What lies between those is most of a small query. These keep all of Python's checks.
+# What lies between those is most of a small query. These keep Python's checks on objects.
 MODULES = (
     *LOOPS,
     "engine.executor",

@@ -1,7 +1,9 @@
 """The compiled kernel: which build is in use, and that it can be stopped."""
 
+import enum
 import json
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -13,6 +15,10 @@ import pytest
 
 import bnet
 from bnet.engine import LINEAR, Factor, Fold, Plan, Problem, kernel
+from bnet.inference.choices import centred
+from bnet.model import Term
+from bnet.native import types
+from bnet.native.linking import Linked
 
 
 def test_the_kernel_is_the_one_that_was_asked_for():
@@ -67,3 +73,63 @@ def test_a_signal_stops_a_step_that_would_take_days(monkeypatch):
 def test_a_variable_that_is_not_there_is_refused_before_any_loop(problem):
     with pytest.raises(ValueError, match="variable"):
         Plan(problem)
+
+
+MODULE = """\
+from bnet.engine.plan import NOTHING, Plan
+from bnet.native.types import (
+    Int,
+)
+
+@cython.cclass
+class Counter:
+    name: str = cython.declare(object, visibility="readonly")
+    _plan: Plan | None
+
+    @cython.ccall
+    def add(self, names: list[str], step: Int = 1) -> float:
+        most: float | None = None
+        raise ValueError
+"""
+
+
+def test_declarations_follow_from_annotations_and_lines_keep_their_numbers():
+    linked = Linked(MODULE, {"bnet.engine.plan": {"Plan"}})
+    assert [" ".join(line.split()) for line in linked.declarations.splitlines()] == [
+        "cimport cython",
+        "from bnet.engine.plan cimport Plan",
+        "from bnet.native.types cimport Int",
+        "cdef class Counter:",
+        "cdef readonly object name",
+        "cdef Plan _plan",
+        "cpdef double add(self, list names, Int step=*)",
+    ]
+    lines = linked.source.splitlines()
+    assert lines[0].split("; ") == [
+        "from bnet.engine.plan import NOTHING",
+        "from cython.cimports.bnet.engine.plan import Plan",
+    ]
+    assert lines[12:] == ["        most: object = None", "        raise ValueError"]
+
+
+def test_names_and_states_of_any_string_type_pass_the_c_types():
+    class Word(enum.StrEnum):
+        B = "B"
+        YES = "yes"
+
+    a, b, yes, no = np.array(["A", "B", "yes", "no"])
+    rows = [[0.9, 0.1], [0.2, 0.8]]
+    nodes = [bnet.table_node(a, [yes, no], [0.5, 0.5]), bnet.table_node(b, [yes, no], rows, [a])]
+    for given in ({b: yes}, {Word.B: Word.YES}):
+        found = bnet.query(bnet.Network(nodes), a, given, max_operations=np.int64(1000))
+        assert pickle.loads(pickle.dumps(found))["A"]["yes"] == pytest.approx(9 / 11)
+
+
+def test_a_loop_never_reads_integers_as_floats():
+    with pytest.raises(ValueError, match="another type"):
+        types.read_floats(np.arange(4), 4)
+    with pytest.raises(ValueError, match="too few"):
+        types.floats_in(np.zeros(4), 2, 5)
+    if os.environ.get("BNET_KERNEL") != "checked":
+        with pytest.raises(ValueError, match="another type"):
+            centred(Term(("A",), np.arange(1, 3)))

@@ -10,6 +10,7 @@ import bnet
 from bnet.engine import executor, forward_pass
 from bnet.formats.findings import read_findings
 from bnet.inference import run
+from tests.benchmarks.streams import make_stream
 
 SOLVED = """90-24-1e20 90-30-1e60 90-38-1e80 BN_0 BN_8 BN_12 BN_14 BN_16 BN_20 BN_22 BN_26 BN_30
 BN_34 BN_38 BN_42 BN_47 BN_49 BN_55 BN_63 BN_80 BN_86 BN_94 BN_100"""
@@ -68,3 +69,10 @@ def test_slicing_keeps_the_peak_within_the_budget(corpus, marginals):
     assert peak <= budget
     expected = answers(corpus, "uai2006")["BN_14"]["log10_evidence"]
     assert found.log10_evidence == pytest.approx(expected, abs=1e-8)
+
+
+def test_all_marginals_of_munin1_are_sliced_to_fit_the_cache(public):
+    """Run whole, these plans hold 300 MiB and take three times as long."""
+    network = public("munin1")
+    for _, given in make_stream(network, "all", 0)[:3]:
+        assert bnet.plan(network, None, given).peak_bytes < 100 * 2**20
