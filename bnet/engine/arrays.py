@@ -72,6 +72,7 @@ def product(
     return result, tuple(stack + rows + columns)
 
 
+@np.errstate(all="ignore")
 def added(semiring: Semiring, *terms: tuple[Array, int]) -> tuple[Array, int]:
     """The sum of arrays that each count 2^exponent times, with its exponent."""
     if len({exponent for _, exponent in terms}) == 1:

@@ -700,13 +700,12 @@ class Kernel:
 
     @cython.cfunc
     @cython.inline
-    def _reserve(self, count: Int) -> Int:
+    def _reserve(self, count: Int) -> cython.void:
         if count > self._most_offsets:
             self._offsets = self._memory.longer(
                 self._offsets, self._most_offsets, count + 4 * _BLOCK
             )
             self._most_offsets = count + 4 * _BLOCK
-        return 0
 
     @cython.cfunc
     @cython.nogil

@@ -53,12 +53,11 @@ class Scopes:
         return tuple(scope)
 
     @cython.cfunc
-    def reserve(self, axes: Int) -> Int:
-        """Make room for so many more after `end`, which it returns."""
+    def reserve(self, axes: Int) -> cython.void:
+        """Make room for so many more after `end`."""
         if self.end + axes > self._most_axes:
             self._most_axes = 2 * self._most_axes + axes
             self.axes = self.memory.longer(self.axes, self.end, self._most_axes)
-        return self.end
 
     @cython.cfunc
     def close(self) -> Int:

@@ -132,6 +132,7 @@ class _Log(Semiring):
     def logs(self, values: Array) -> Array:
         return values
 
+    @np.errstate(under="ignore")
     def proportions(self, values: Array, axis: int | tuple[int, ...] | None = None) -> Any:
         shifted = values - values.max(axis, keepdims=True, initial=_LOWEST)
         # What is possible stays above zero, so that it is never shown as impossible.

@@ -80,7 +80,8 @@ class Answer:
         if scope in graph.results:
             return table.reshape([*[graph.sizes[variable] for variable in scope], rows])
         assert not scope
-        return np.asarray(self.semiring.plus.reduce(table.reshape(-1, rows), 0))
+        with np.errstate(under="ignore"):
+            return np.asarray(self.semiring.plus.reduce(table.reshape(-1, rows), 0))
 
     def joint(self, scope: Scope, direction: int = 0) -> Array:
         """The result over some discrete variables, whether they are observed or not."""

@@ -63,22 +63,21 @@ def centred(term: Term) -> Term:
     """Without the amount that it gives in any case, beside which a real gain could seem a tie."""
     start: Int
     place: Int
-    shifted: Floats
-    values, result = term.values, None
-    count: Int = len(flat := values.ravel())
+    values = term.values
+    count: Int = len(flat := values.flatten())
     cells: Int = count // len(values) if values.ndim > len(term.axes) else count
-    amounts: ReadOnlyFloats = read_floats(flat, count)
+    amounts: Floats = floats_in(flat, 0, count)
+    is_shifted: cython.bint = False
     for start in range(0, 0 if term.times else count, cells):
         least: float = amounts[start]
         most: float = least
         for place in range(start, start + cells):
             least, most = min(least, amounts[place]), max(most, amounts[place])
         if least > 0 or most < 0:
-            result = flat.copy() if result is None else result
-            shifted = floats_in(result, start, start + cells)
-            for place in range(cells):
-                shifted[place] -= least if least > 0 else most
-    return term if result is None else term._replace(values=result.reshape(values.shape))
+            is_shifted = True
+            for place in range(start, start + cells):
+                amounts[place] -= least if least > 0 else most
+    return term._replace(values=flat.reshape(values.shape)) if is_shifted else term
 
 
 @cython.cfunc

@@ -20,6 +20,7 @@ from bnet.inference.run import run
 from bnet.inference.scenarios import Scenario
 from bnet.model import Function, Term
 from bnet.native.types import Floats, Int, ReadOnlyFloats, exp, floats_in, log, read_floats, zeroed
+from bnet.results.numerics import refusing_overflow
 
 T = TypeVar("T")
 
@@ -89,7 +90,7 @@ def _row_means(answer: Answer, payoff: Payoff) -> list[float]:
     cells: Int = answer.graph.cells(scope)
     rows: Int = answer.rows
     width: Int = rows if values.size > cells else 1
-    amounts: ReadOnlyFloats = read_floats(values := values.ravel(), cells * width)
+    amounts: ReadOnlyFloats = read_floats(values := values.flatten(), cells * width)
     weights: ReadOnlyFloats = answer.floats(scope, 0)
     if answer.semiring is LOG:
         plain = LOG.proportions(answer.open_table(scope).reshape(cells, rows), axis=0)
@@ -127,7 +128,9 @@ def _means(case: Scenario, terms: Sequence[Term]) -> Array:
 
 def batch_expectations(case: Scenario, terms: Sequence[Term]) -> Array:
     """By row; NaN where the findings are impossible."""
-    return np.asarray(_means(case, terms).sum(axis=0))
+    means = _means(case, terms)
+    with refusing_overflow():
+        return np.asarray(means.sum(axis=0))
 
 
 def term_expectations(case: Scenario, terms: Sequence[Term]) -> Array:
@@ -139,7 +142,9 @@ def term_expectations(case: Scenario, terms: Sequence[Term]) -> Array:
 
 
 def expectation(case: Scenario, terms: Sequence[Term]) -> float:
-    return math.fsum(term_expectations(case, terms).tolist())
+    means = term_expectations(case, terms).tolist()
+    with refusing_overflow():
+        return math.fsum(means)
 
 
 @cython.cfunc
@@ -192,7 +197,7 @@ def stakes(case: Scenario, terms: Sequence[Term], by: Sequence[str]) -> Array:
     """
     first, *rest = _in_shares(_share_of_stakes, terms, case, _scope(case, by))
     for other in rest:
-        with np.errstate(over="ignore"):  # which is refused when the options are compared
+        with refusing_overflow():
             first += other
     return first
 

@@ -20,6 +20,7 @@ from bnet.inference.scenarios import BLANK, Batch, Scenario
 from bnet.inference.structure import Structure, open_scope
 from bnet.model import Decision, Table
 from bnet.native.types import Int, Ints
+from bnet.results.numerics import refusing_overflow
 
 if TYPE_CHECKING:
     from bnet.inference.gaussian.groups import Group
@@ -343,7 +344,7 @@ class FactorGraph:
         losses: dict[int, Factor] = {}
         table: Int = len(self.problem.scopes) - len(self._request.utilities)
         for payoff in self._request.utilities:
-            amounts = Factor(self.problem.scopes[table], self.amounts(payoff))
+            amounts = Factor(self.problem.scopes[table], self.amounts(payoff).flatten())
             if (gain := positive_part(amounts, 1, semiring)) is not None:
                 gains[table] = gain
             if (loss := positive_part(amounts, -1, semiring)) is not None:
@@ -368,7 +369,7 @@ class FactorGraph:
             means = solved.moments([variable])[0].reshape(*[self.sizes[v] for v in own], -1)
             values = aligned(values.reshape(*values.shape[: len(scope)], -1), scope, reading)
             shape = [*[self.sizes[v] for v in reading], self.sizes[-1] if self.row else 1]
-            with np.errstate(over="ignore", invalid="ignore"):  # the sum is checked
+            with refusing_overflow():
                 values = np.broadcast_to(values * aligned(means, own, reading), shape)
         return values - less if less else values
 

@@ -22,7 +22,7 @@ from bnet.inference.requests import Request
 from bnet.inference.run import run
 from bnet.inference.scenarios import Scenario
 from bnet.model import Event, NoisyMax, Not, Table, Term
-from bnet.results.numerics import without_rounding
+from bnet.results.numerics import refusing_overflow, without_rounding
 
 # A Gaussian node with less than this share of noise leaves its derivatives no digits.
 _LEAST_NOISE = 1e-9
@@ -115,7 +115,9 @@ def expectation_gradients(case: Scenario, terms: Sequence[Term]) -> Gradients:
     Gains and losses count from each term's mean, so that no large common amount has to cancel.
     """
     means = term_expectations(case, terms).tolist()
-    value, (asked, own) = math.fsum(means), payoffs(case, terms)
+    with refusing_overflow():
+        value = math.fsum(means)
+    asked, own = payoffs(case, terms)
     own = [replace(p, less=mean) for p, mean in zip(own, means) if p.times or np.ptp(p.values)]
     if not own:
         return Gradients(value, {}, {})

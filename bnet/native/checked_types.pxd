@@ -16,13 +16,19 @@ cdef inline bytearray zeroed(Int cells):
     return bytearray(8 * cells)
 
 
+cdef inline object _cells(object buffer, str formats, Int start, Int stop):
+    from bnet.native.types import cells_in
+
+    return cells_in(buffer, formats, start, stop)
+
+
 cdef inline Ints ints_in(object buffer, Int start, Int stop):
-    return memoryview(buffer).cast("B").cast("q")[start:stop]
+    return _cells(buffer, "lq", start, stop)
 
 
 cdef inline Floats floats_in(object buffer, Int start, Int stop):
-    return memoryview(buffer).cast("B").cast("d")[start:stop]
+    return _cells(buffer, "d", start, stop)
 
 
 cdef inline ReadOnlyFloats read_floats(object buffer, Int count):
-    return memoryview(buffer).cast("B").cast("d")[:count]
+    return _cells(buffer, "d", 0, count)

@@ -22,7 +22,7 @@ def zeroed(cells: int) -> bytearray:
 blank = zeroed  # compiled, its cells are not set
 
 
-def _cells(buffer: Any, formats: str, start: int, stop: int) -> Any:
+def cells_in(buffer: Any, formats: str, start: int, stop: int) -> Any:
     view: Any = memoryview(buffer)
     fits = type(buffer) is bytearray or (view.itemsize == 8 and view.format in formats)
     if not (fits and 0 <= start <= stop <= view.nbytes // 8):
@@ -32,11 +32,11 @@ def _cells(buffer: Any, formats: str, start: int, stop: int) -> Any:
 
 def ints_in(buffer: Any, start: int, stop: int) -> Ints:
     """These cells of a `bytearray` or of a contiguous array."""
-    return _cells(buffer, "lq", start, stop)
+    return cells_in(buffer, "lq", start, stop)
 
 
 def floats_in(buffer: Any, start: int, stop: int) -> Floats:
-    return _cells(buffer, "d", start, stop)
+    return cells_in(buffer, "d", start, stop)
 
 
 def read_floats(buffer: Any, count: int) -> ReadOnlyFloats:

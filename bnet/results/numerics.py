@@ -6,10 +6,13 @@ alone counts as none.
 
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from bnet.errors import QueryError
 from bnet.model import Array
 from bnet.results.shares import ALMOST_ONE, ALMOST_ZERO
 
@@ -66,3 +69,13 @@ def from_log_odds(log_odds: Array) -> Array:
 def without_rounding(total: Any, size: Any) -> Any:
     """A sum, or 0 where it is rounding alone. `size` is the sum of its terms' sizes."""
     return np.where((abs(total) < ROUNDING * size) & (size < np.inf), 0.0, total)
+
+
+@contextmanager
+def refusing_overflow() -> Iterator[None]:
+    """For the products and sums of amounts."""
+    try:
+        with np.errstate(over="raise", invalid="ignore", under="ignore"):
+            yield
+    except (FloatingPointError, OverflowError):
+        raise QueryError("these amounts add up to more than 1e308") from None

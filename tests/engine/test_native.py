@@ -130,6 +130,12 @@ def test_a_loop_never_reads_integers_as_floats():
         types.read_floats(np.arange(4), 4)
     with pytest.raises(ValueError, match="too few"):
         types.floats_in(np.zeros(4), 2, 5)
-    if os.environ.get("BNET_KERNEL") != "checked":
-        with pytest.raises(ValueError, match="another type"):
-            centred(Term(("A",), np.arange(1, 3)))
+    with pytest.raises(ValueError, match="another type"):
+        centred(Term(("A",), np.arange(1, 3)))
+
+
+def test_utilities_that_were_unpickled_from_unaligned_buffers(networks):
+    buffers = []
+    pickled = pickle.dumps(bnet.load(networks / "oil.bn"), 5, buffer_callback=buffers.append)
+    network = pickle.loads(pickled, buffers=[memoryview(b"x" + own.raw())[1:] for own in buffers])
+    assert bnet.decide(network).expected_utility == pytest.approx(22.5)

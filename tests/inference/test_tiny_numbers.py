@@ -81,3 +81,20 @@ def test_the_slope_by_a_tiny_entry_that_is_all_but_observed(other):
 def test_relative_slopes_of_a_probability_beyond_floats():
     found = event_gradients(scenario(rare_chain(3)), In("N2", FIRST))
     assert found.relative["N0"][0, 0] * 1e-200 == pytest.approx(1)
+
+
+@pytest.mark.parametrize("given", [None, "C=a"])
+@pytest.mark.parametrize("question", ["E(U)", "E(V + W)"])
+def test_a_mean_beyond_floats_is_refused(question, given):
+    network = bnet.loads("""
+        node C (a, b) ~ 0.99, rest
+        node D (a, b) ~ 0.99, rest
+        node G ~ normal(1e300 * (C = a) - 1e300 * (C = b), sd: 1)
+        utility U = 1e10 * G
+        utility V = 1e308 * (C = a)
+        utility W = 1e308 * (D = a)
+    """)
+    with pytest.raises(bnet.QueryError, match="more than 1e308"):
+        bnet.expectation(network, question, given)
+    with pytest.raises(bnet.QueryError, match="more than 1e308"):
+        bnet.sensitivity(network, question, given)
