@@ -27,6 +27,7 @@ from bnet.spreadsheet import csv_line, plain
 _SEPARATORS = ",;\t|"
 _CHARACTERS_AT_A_TIME = 2**22
 _BYTES_A_THREAD = 2**20
+_BYTES_A_COLUMN = 2**11  # with fewer, a second thread does not pay
 _NUMBERED = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,}|\x1a)\s*")  # or the end-of-file mark of DOS
 _NETICA_SIGN = "~->[CASE-1]->~"
@@ -192,8 +193,9 @@ def _parse(data: bytes, types: list[Any], separator: str, has_quotes: bool) -> A
     copy = pyarrow.BufferOutputStream()
     copy.write(data)
     names = list(map(str, range(len(types))))
-    # A row must fit in a thread's share, and a wide file is best in few shares.
-    share = len(data) + 1 if has_quotes else max(_BYTES_A_THREAD, len(data) // 2 + 2**16)
+    # A row must fit in a thread's share, and each share sets up every column again.
+    is_whole = has_quotes or len(data) < _BYTES_A_COLUMN * len(types)
+    share = len(data) + 1 if is_whole else max(_BYTES_A_THREAD, len(data) // 2 + 2**16)
     return pyarrow.csv.read_csv(
         copy.getvalue(),
         pyarrow.csv.ReadOptions(column_names=names, block_size=share),
