@@ -256,12 +256,14 @@ class Expansion:
                 key = ((entry.original or entry).definition, entry.draft.table)
                 if (first := firsts.setdefault(key, entry)) is not entry or len(entry.members) > 1:
                     ties[entry] = ties[first] = first.name
+        same = {name: name for name in self.entries}  # a name is found faster as the very same text
         for entry in self.declarer.distinct:
             if entry.distribution is not None:
                 domain = domains[entry.name]
                 description, title, submodel = entry.definition.labels
                 path, tie = entry.scope.copy.submodel + submodel, ties.get(entry, "")
-                parents, own = tuple(entry.parents), entry.distribution
+                parents = tuple([same.get(name, name) for name in entry.parents])
+                own = entry.distribution
                 shared = domain.states, parents, own, description, title, path, domain.scale, tie
                 for name, member in entry.members.items():
                     nodes.append(Node(name, *shared, member))

@@ -29,6 +29,7 @@ from bnet.native.types import (
     exp,
     floats_in,
     ilogb,
+    ints_in,
     ldexp,
     log1p,
     read_floats,
@@ -506,11 +507,16 @@ class Kernel:
         if not is_shifted:
             return Solution(whole, starts)
         cells = whole._flat()
-        exponent = total._exponent + frexp(cells[: starts[1]].max())[1]
-        shifts = [0 if factor is None else factor._exponent - exponent for factor in factors]
+        exponent: Int = total._exponent + frexp(cells[: starts[1]].max())[1]
+        pairs = np.zeros((len(factors), 2), np.int64)  # of a shift, and how many cells have it
+        runs: Ints = ints_in(pairs, 0, 2 * len(factors))
+        for number in range(len(factors)):
+            factor, start, stop = factors[number], starts[number], starts[number + 1]
+            runs[2 * number] = 0 if factor is None else factor._exponent - exponent
+            runs[2 * number + 1] = stop - start
         # Only a derivative can leave the range of floats.
         with np.errstate(all="ignore", under="raise" if len(columns) > 1 else "ignore"):
-            np.ldexp(cells, np.array(shifts, np.int32).repeat(np.diff(starts)), out=cells)
+            np.ldexp(cells, pairs[:, 0].astype(np.int32).repeat(pairs[:, 1]), out=cells)
         return Solution(whole, starts, exponent)
 
     @cython.ccall

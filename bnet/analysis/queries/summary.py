@@ -1,6 +1,6 @@
 """A network's structure as plain data."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict, assert_never, overload
 
 from bnet import model
@@ -86,26 +86,25 @@ def info(network: Network, node: str | None = None) -> Summary:
     >>> bnet.info(network, "Burglary")["blanket"]
     ['Earthquake', 'Alarm']
     """
-    names, about = list(network.declared), dict[str, object]()
-    shown = {
-        name: own._replace(parents=tuple(filter(network.declared.__contains__, own.parents)))
-        for name, own in network.declared.items()
-    }
+    declared, about = network.declared, dict[str, object]()
+    shown = {name: _node_summary(own, declared) for name, own in declared.items()}
+    edges = sum([len(own["parents"]) for own in shown.values()])
     if node is not None:
         from bnet.analysis.explanation.independence import dependence_graph
 
         graph, name = dependence_graph(network), find_node(network, node).name
         near = {name, *graph.pred[name], *graph[name]}.union(*[graph.pred[c] for c in graph[name]])
-        names = [other for other in names if other in near]
+        names = [other for other in declared if other in near]
         children = [other for other in names if name in network.nodes[other].parents]
-        about = {"node": name, "parents": list(shown[name].parents), "children": children}
+        about = {"node": name, "parents": list(shown[name]["parents"]), "children": children}
         about["blanket"] = [other for other in names if other != name]
+        shown = {other: shown[other] for other in names}
     priors = network.recipe.priors if network.recipe else {}
     return Summary(
         title=network.title,
         description=network.description,
-        nodes={name: _node_summary(shown[name]) for name in names},
-        edges=sum(len(each.parents) for each in shown.values()),
+        nodes=shown,
+        edges=edges,
         parameters=dict(network.parameters),
         priors={name: prior_text(prior) for name, prior in priors.items()},
         **about,
@@ -117,10 +116,10 @@ def prior_text(prior: model.Prior) -> str:
     return f"{prior.family}({arguments})"
 
 
-def _node_summary(node: Node) -> NodeSummary:
+def _node_summary(node: Node, declared: Container[str]) -> NodeSummary:
     summary = NodeSummary(
         states=list(node.states),
-        parents=list(node.parents),
+        parents=[name for name in node.parents if name in declared],
         kind=_kind(node),
         description=node.description,
     )
