@@ -74,7 +74,8 @@ class Factor:
 
     def __init__(self, scope: tuple[int, ...], table: Any) -> None:
         self._scope, self._cells, self._is_given = scope, table.ravel(), True
-        self._start, self._size, self._exponent, self._least = 0, len(self._cells), 0, 0
+        self._start, self._size, self._exponent = 0, len(self._cells), 0
+        self._least = self._largest = 0
         self._has_floats = (kind := table.dtype) is _FLOAT or kind == _FLOAT
         if self._has_floats:
             self._values = read_floats(self._cells, self._size)
@@ -144,7 +145,8 @@ class Factor:
 @cython.cfunc
 def _over(scope: tuple[int, ...] | None) -> Factor:
     factor: Factor = Factor.__new__(Factor)
-    factor._scope, factor._is_given, factor._exponent, factor._least = scope, False, 0, 0
+    factor._scope, factor._is_given, factor._exponent = scope, False, 0
+    factor._least = factor._largest = 0
     return factor
 
 
