@@ -1,8 +1,8 @@
 """Runs inference for rows of cases: their posteriors, their best choices, or why they fail."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
@@ -27,11 +27,13 @@ from bnet.inference import (
     scenario,
 )
 from bnet.inference.conditioning import conditioned, for_findings
-from bnet.model import Array, Kind, Network
+from bnet.model import Kind, Network
 from bnet.model.names import Names, find_nodes
 
 if TYPE_CHECKING:
     from bnet.decisions import Strategy
+
+Believer: TypeAlias = Callable[[Scenario, Sequence[str]], Beliefs]
 
 _MOST_CLASHES_NAMED = 100
 
@@ -83,15 +85,21 @@ class RowInference:
             raise QueryError("scoring needs targets that no finding or intervention settles")
         return [name for name in found if name not in utilities]
 
-    def answers(self, columns: Mapping[str, Any], count: int, targets: Sequence[str]) -> Answers:
+    def answers(
+        self,
+        columns: Mapping[str, Any],
+        count: int,
+        targets: Sequence[str],
+        believe: Believer = batch_beliefs,
+    ) -> Answers:
         """Columns of the targets and of settled nodes are not used."""
         unused = self.settled.union(targets)
         seen: Mapping[str, Any] = {n: codes for n, codes in columns.items() if n not in unused}
         seen, which, counts = distinct_rows(seen) if seen else ({}, np.zeros(count, int), [count])
         if self.case is None:
-            beliefs, reasons, choices = self._each_row(seen, len(counts), targets)
+            beliefs, reasons, choices = self._each_row(seen, len(counts), targets, believe)
         else:
-            beliefs = batch_beliefs(self.case.over(columns=seen) if seen else self.case, targets)
+            beliefs = believe(self.case.over(columns=seen) if seen else self.case, targets)
             # In the order of the rows, since the earliest faults are those that get shown.
             clashing = dict.fromkeys(which[(beliefs.log_evidence == -math.inf)[which]].tolist())
             reasons, choices = {row: self.clash(seen, row) for row in clashing}, []
@@ -114,12 +122,13 @@ class RowInference:
         return self._clashes[findings]
 
     def _each_row(
-        self, columns: Mapping[str, Any], count: int, targets: Sequence[str]
+        self, columns: Mapping[str, Any], count: int, targets: Sequence[str], believe: Believer
     ) -> tuple[Beliefs, dict[int, Problem], list[Choice]]:
         sizes = {name: len(self.network.nodes[name].states) for name in targets}
-        tables = {name: np.full((size or 4, count), math.nan) for name, size in sizes.items()}
-        logs = {name: tables[name].copy() for name, size in sizes.items() if size}
-        problems, choices, summaries = {}, [Choice()] * count, dict[str, Array]()
+        chances = {name: np.full((size, count), math.nan) for name, size in sizes.items() if size}
+        moments = {name: np.full((2 if sizes[name] else 4, count), math.nan) for name in sizes}
+        logs = {name: table.copy() for name, table in chances.items()}
+        problems, choices = {}, [Choice()] * count
         for row in range(count):
             progress.report("Deciding", row / count)
             findings = _row_findings(self.network, columns, row)
@@ -130,17 +139,12 @@ class RowInference:
                 problems[row] = Problem(fault.message, help=fault.help)
                 continue
             if case:
-                own = batch_beliefs(case, targets)
-                for name, table in (own.moments | own.probabilities).items():
-                    tables[name][:, row] = table[:, 0]
-                for name in own.moments.keys() & logs.keys():
-                    summaries.setdefault(name, np.full((2, count), math.nan))
-                    summaries[name][:, row] = own.moments[name][:, 0]
-                for name, table in logs.items():
-                    table[:, row] = own.logs(name)[:, 0]
-        probabilities = {name: tables.pop(name) for name in logs}
-        beliefs = Beliefs(np.zeros(count), probabilities, tables | summaries, logs)
-        return beliefs, problems, choices
+                own = believe(case, targets)
+                for name, table in own.moments.items():
+                    moments[name][:, row] = table[:, 0]
+                for name, table in own.probabilities.items():
+                    chances[name][:, row], logs[name][:, row] = table[:, 0], own.logs(name)[:, 0]
+        return Beliefs(np.zeros(count), chances, moments, logs), problems, choices
 
     def _decided(
         self, row: list[Finding], targets: Sequence[str]

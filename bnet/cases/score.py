@@ -29,10 +29,9 @@ from bnet.errors import DataError, note
 from bnet.files import Output, PathLike, writing_text
 from bnet.findings.conditions import Options
 from bnet.findings.parsing import Given, listed
-from bnet.inference import Beliefs
+from bnet.inference import Beliefs, batch_summaries
 from bnet.model import Array, Intervals, Network, Node
 from bnet.model.names import Names, find_nodes
-from bnet.numbers.insides import Inside
 from bnet.numerals import counted, probability_text, significant
 from bnet.report import Block, Grid, Records, Report
 from bnet.spreadsheet import csv_line, inert
@@ -85,7 +84,7 @@ class Scorer:
     ) -> tuple[Array, list[list[str]], Integers]:
         """Impossible rows are added to `problems`."""
         nodes, count = self.inference.network.nodes, len(rows.weights)
-        answers = self.inference.answers(rows.columns, count, self.targets)
+        answers = self.inference.answers(rows.columns, count, self.targets, batch_summaries)
         beliefs, which, reasons, choices = answers
         problems.update(reasons | problems)
         is_scored = np.ones(count, bool)
@@ -127,13 +126,8 @@ def _numbers(node: Node, beliefs: Beliefs) -> Any:
     posteriors, values = beliefs.probabilities[node.name], node.values
     if values is None:
         return posteriors
-    if not isinstance(node.scale, Intervals):
-        mean = values @ posteriors
-        sd = np.sqrt((posteriors * (values[:, None] - mean) ** 2).sum(axis=0))
-        return np.concatenate([posteriors, [mean, sd], _interval(values, values, posteriors)])
-    if (summary := beliefs.moments.get(node.name)) is None:
-        summary = np.array(Inside(node).summary(posteriors[None]))
-    return np.concatenate([posteriors, summary, _interval(*node.scale.ends(), posteriors)])
+    ends = node.scale.ends() if isinstance(node.scale, Intervals) else (values, values)
+    return np.concatenate([posteriors, beliefs.moments[node.name], _interval(*ends, posteriors)])
 
 
 def _interval(lows: Array, highs: Array, posteriors: Array) -> Any:

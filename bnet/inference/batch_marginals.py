@@ -18,15 +18,14 @@ from bnet.inference.gaussian.groups import Correlated
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
 from bnet.model import Event
-from bnet.numbers.insides import Inside, is_named
+from bnet.model.states import mean_and_sd
 from bnet.results.distributions import tail_outside
 
 
 class Beliefs(NamedTuple):
     log_evidence: Array
     probabilities: dict[str, Array]  # for each discrete node, by state
-    # The mean and the sd, where the states do not give them; for a Gaussian node, its interval too.
-    moments: dict[str, Array]
+    moments: dict[str, Array]  # the mean and the sd, and for a Gaussian node its interval too
     exact_logs: dict[str, Array]  # where some probability may be below the range of floats
 
     def logs(self, name: str) -> Array:
@@ -38,33 +37,30 @@ class Beliefs(NamedTuple):
 
 def batch_beliefs(case: Scenario, names: Sequence[str], mass: float = 0.95) -> Beliefs:
     """The posteriors of some nodes. `mass` is that of the Gaussian nodes' intervals."""
-    found = _posteriors(case, names, mass)
-    for name in names:
-        if is_named(node := case.tables.nodes[case.structure.variables[name]]) and node.parents:
-            found.moments[name] = _summaries(case, name)
-    return found
-
-
-def _posteriors(case: Scenario, names: Sequence[str], mass: float) -> Beliefs:
     try:
         return _beliefs(case, names, tail_outside(mass))
     except Correlated:
         if len(names) < 2:
             raise
     middle = len(names) // 2
-    a, b = (_posteriors(case, half, mass) for half in (names[:middle], names[middle:]))
+    a, b = (batch_beliefs(case, half, mass) for half in (names[:middle], names[middle:]))
     return Beliefs(a.log_evidence, *[first | second for first, second in zip(a[1:], b[1:])])
 
 
-def _summaries(case: Scenario, name: str) -> Array:
-    """The mean and the sd of a node whose rows are named distributions over intervals."""
-    node, found = case.network.nodes[name], np.empty((2, row_count(case)))
-    scope = tuple([case.structure.variables[own] for own in (*node.parents, name)])
-    inside = Inside(node)
-    for rows, answer in parts(case, Request((scope,))):
-        weights = answer.posterior(answer.joint(scope))
-        found[:, rows] = inside.summary(weights.reshape(*inside.shape, -1))
-    return found
+def batch_summaries(case: Scenario, names: Sequence[str]) -> Beliefs:
+    """The same with the mean and the sd of each numeric node, or NaN if those are refused."""
+    moments = (beliefs := batch_beliefs(case, names)).moments
+    for name, chances in beliefs.probabilities.items():
+        if (values := (node := case.original.nodes[name]).values) is None:
+            continue
+        if name not in case.structure.open_valued:
+            moments[name] = np.array(mean_and_sd(chances, values[:, None]))
+            continue
+        from bnet.inference.intervals import Summary
+
+        own, refused = Summary(node, chances, case), np.full((2, chances.shape[1]), np.nan)
+        moments[name] = np.array([own.mean, own.sd]) if own.has_moments else refused
+    return beliefs
 
 
 @np.errstate(invalid="ignore")

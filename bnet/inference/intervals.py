@@ -1,52 +1,68 @@
 """A node's mean, sd and quantiles where its states leave its value open."""
 
-import math
+from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bnet.compiler import compile_question, with_helpers
-from bnet.errors import EvidenceError, TooLarge, note
-from bnet.inference.conflicts import solved
-from bnet.inference.expectations import expectation
+from bnet.errors import EvidenceError, QueryError, TooLarge, note
+from bnet.inference.batches import parts
+from bnet.inference.expectations import batch_expectations
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
 from bnet.model import Array, Computed, Helper, Intervals, MeanQuestion, Node, Term
+from bnet.model.states import mean_and_sd
 from bnet.numbers.insides import Inside, is_named
+from bnet.results.numerics import refusing_overflow
+
+_EVERY = slice(None)
+# A variance about a centre that is more sds than this from the mean would lose its accuracy.
+_FARTHEST_CENTRE = 4
 
 
 class Summary:
     """From the states' probabilities, and from further queries where those tell more.
 
+    Arrays end in an axis for the cases of the scenario's batch, and are NaN for an impossible one.
     `node` is as it was written. An intervention sets its interval, and leaves what is inside.
     """
 
     def __init__(self, node: Node, chances: Array, case: Scenario) -> None:
         self.node, self.chances, self.case = node, chances, case
-        names = case.original.nodes if case.findings else ()
+        names = case.original.nodes if case.findings or case.batch else ()
         self.is_compared = any(type(n) is Helper and node.name in n.reads for n in names)
 
-    def _with(self, helpers: list[str]) -> Scenario:
+    def _with(self, helpers: list[str], rows: Any = _EVERY) -> Scenario:
         case = self.case
         network = with_helpers(case.original, helpers)
-        return Scenario(network, case.findings, case.budget, case.interventions, case.policies)
+        own = Scenario(network, case.findings, case.budget, case.interventions, case.policies)
+        columns = case.batch.columns if case.batch else {}
+        return own.over({case.structure.names[v]: column[rows] for v, column in columns.items()})
 
     @cached_property
-    def _pieces(self) -> tuple[Array, Array]:
-        """Probabilities by row of the table, by interval and by piece; and the pieces' shares."""
-        node, case, shares = self.node, self.case, np.ones((len(self.chances), 1))
-        names = [*(node.parents if is_named(node) else ()), node.name]
-        if self.is_compared:
-            from bnet.compiler.intervals.means import position
+    def _position(self) -> tuple[list[str], Array]:
+        """The helper that says in which piece of its interval the value is, and their shares."""
+        if not self.is_compared:
+            return [], np.ones((len(self.chances), 1))
+        from bnet.compiler.intervals.means import position
 
-            helper, shares = position(case.original, node)
-            case = self._with([helper])
-            names.append(helper)
+        helper, shares = position(self.case.original, self.node)
+        return [helper], shares
+
+    def _pieces(self) -> Iterator[tuple[slice, Array]]:
+        """Some cases, and their probabilities by row of the table, by interval and by piece."""
+        node, (helpers, shares) = self.node, self._position
+        names = [*(node.parents if is_named(node) else ()), node.name, *helpers]
         if not names[1:]:
-            return self.chances[None, :, None], shares
+            yield _EVERY, self.chances[None, :, None]
+            return
+        case = self._with(helpers)
         scope = tuple([case.structure.variables[name] for name in names])
-        answer = solved(case, Request((scope,)))
-        return answer.posterior(answer.joint(scope)).reshape(-1, *shares.shape), shares
+        for rows, answer in parts(case, Request((scope,))):
+            joint = answer.posterior(answer.joint(scope))
+            yield rows, joint.reshape(-1, *shares.shape, joint.shape[-1])
 
     @cached_property
     def _is_open(self) -> bool:
@@ -62,57 +78,74 @@ class Summary:
         return not seen
 
     @cached_property
-    def mean(self) -> float:
-        if not self._is_open:
-            return float(self.chances @ np.asarray(self.node.values))
-        return self._moments[0] if type(self.node.scale) is Intervals else self._mean(self._text)
+    def _formula(self) -> str | None:
+        """A computed node's, unless its states tell all."""
+        own, has_bins = self.node.distribution, type(self.node.scale) is Intervals
+        return own.text if isinstance(own, Computed) and self._is_open and not has_bins else None
 
     @cached_property
-    def sd(self) -> float:
-        if not self._is_open:
-            return math.sqrt(self.chances @ (np.asarray(self.node.values) - self.mean) ** 2)
-        if type(self.node.scale) is Intervals:
-            return self._moments[1]
-        return math.sqrt(max(0, self._mean(f"({self._text} - ({self.mean!r}))^2")))
+    def mean(self) -> Array:
+        return self._expected(self._formula) if self._formula else self._moments[0]
+
+    @cached_property
+    def sd(self) -> Array:
+        return self._spread(self._formula) if self._formula else self._moments[1]
 
     @cached_property
     def has_moments(self) -> bool:
         """A computed node's states can be shown although its mean or its sd is refused."""
         try:
-            return self.sd >= 0
-        except (TooLarge, EvidenceError) as error:
+            _ = self.sd
+        except (TooLarge, EvidenceError, QueryError) as error:
             note(f"`{self.node.name}` has no mean and sd shown: {error.diagnostics[0].message}")
             return False
-
-    @property
-    def _text(self) -> str:
-        own = self.node.distribution
-        assert isinstance(own, Computed)
-        return own.text
+        return True
 
     @cached_property
-    def _moments(self) -> tuple[float, float]:
-        inside, (weights, shares) = Inside(self.node), self._pieces
-        if not self.is_compared:
-            mean, sd = inside.summary(weights)
-            return mean.item(), sd.item()
-        values = inside.piece_means(shares, False)
-        mean = float((weights * values).sum())
-        between = (shares * (values - inside.means[..., None]) ** 2).sum(-1)
-        within = np.maximum(inside.variances - between, 0)[..., None]
-        return mean, math.sqrt((weights * (within + (values - mean) ** 2)).sum())
+    def _moments(self) -> Array:
+        if type(self.node.scale) is not Intervals or not self._is_open:
+            return np.array(mean_and_sd(self.chances, np.asarray(self.node.values)[:, None]))
+        inside, shares = Inside(self.node), self._position[1]
+        means, sds = inside.means, inside.sds
+        if self.is_compared:
+            means, sds = inside.piece_means(shares, False), inside.sds_in_pieces(shares)
+        means, sds = means.reshape(-1, 1), sds.repeat(shares.shape[-1])[:, None]
+        found = np.empty((2, self.chances.shape[-1]))
+        for rows, weights in self._pieces():
+            found[:, rows] = mean_and_sd(weights.reshape(len(means), -1), means, sds)
+        return found
 
-    def _mean(self, formula: str) -> float:
+    def _spread(self, formula: str) -> Array:
+        """A formula's sd. Cases whose means lie close together share a centre, and so a query."""
+        # In a unit near its values, a square stays within the range of floats.
+        unit = float(f"{np.abs(np.asarray(self.node.values)).max() or 1:.0e}")
+        means, found = self.mean, np.full(len(self.mean), np.nan)
+        waiting = [np.argsort(means)[: np.count_nonzero(~np.isnan(means))]]
+        while waiting:
+            if not len(rows := waiting.pop()):
+                continue
+            centre = float(means[rows[len(rows) // 2]])
+            offsets = (means[rows] - centre) / unit
+            squares = self._expected(f"(({formula} - ({centre!r})) / {unit!r})^2", rows)
+            sds = np.sqrt(np.maximum(squares - offsets**2, 0))
+            found[rows], reach = unit * sds, _FARTHEST_CENTRE * sds
+            waiting += rows[offsets < -reach], rows[offsets > reach]
+        return found
+
+    def _expected(self, formula: str, rows: Any = _EVERY) -> Array:
         asked = compile_question(self.case.original, f"E({formula})", apart=True)
         assert isinstance(asked, MeanQuestion)
-        case, groups = self._with([*asked.nodes]), dict[str, list[Term]]()
+        case, groups = self._with([*asked.nodes], rows), dict[str, list[Term]]()
         for term in asked.terms:  # pairs of nodes, all asked at once, would make one great table
             groups.setdefault(min(term.nodes) if term.nodes[1:] else "", []).append(term)
-        return math.fsum([expectation(case, terms) for terms in groups.values()])
+        means = [batch_expectations(case, terms) for terms in groups.values() or [[]]]
+        with refusing_overflow():
+            return np.asarray(np.sum(means, 0))
 
     def interval(self, tail: float) -> tuple[float, float] | None:
-        """None where only whole states can be given."""
+        """For one case. None where only whole states can be given."""
         if not is_named(self.node):
             return None
-        low, high = [Inside(self.node).quantile(*self._pieces, tail, up) for up in (False, True)]
-        return low, high
+        ((_, weights),), inside = self._pieces(), Inside(self.node)
+        pieces = weights[..., 0], self._position[1]
+        return inside.quantile(*pieces, tail, False), inside.quantile(*pieces, tail, True)

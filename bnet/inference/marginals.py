@@ -154,4 +154,4 @@ def summarise(case: Scenario, beliefs: Mapping[str, Marginal | Mixture]) -> None
         if isinstance(belief := beliefs[name], Marginal):
             from bnet.inference.intervals import Summary
 
-            belief.summary = Summary(case.original.nodes[name], belief.probabilities, case)
+            belief.summary = Summary(case.original.nodes[name], belief.probabilities[:, None], case)

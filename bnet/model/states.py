@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,6 +67,14 @@ class Intervals:
 
 
 Scale: TypeAlias = Levels | Intervals
+
+
+def mean_and_sd(chances: Any, means: Any, sds: Any = 0.0) -> tuple[Any, Any]:
+    """Of a mixture along the first axis, in any unit: no square leaves the range of floats."""
+    mean, roots = (chances * means).sum(0), np.sqrt(chances)
+    between, within = roots * abs(means - mean), roots * sds
+    unit = np.maximum(np.maximum(between, within).max(0), 1e-308)
+    return mean, unit * np.sqrt(((between / unit) ** 2 + (within / unit) ** 2).sum(0))
 
 
 def interval_names(edges: Sequence[float]) -> list[str]:

@@ -128,13 +128,13 @@ def inner_quantiles(name: str, arguments: Arguments, edges: Array, shares: Array
 
 @np.errstate(all="ignore")
 def inner_moments(name: str, arguments: Arguments, edges: ArrayLike) -> tuple[Array, Array]:
-    """The mean and the variance between each edge and the next, and NaN where there is no mass.
+    """The mean and the sd between each edge and the next, and NaN where there is no mass.
 
     Edges of counts lie between them.
     """
     points, shapes, location, scale = _scaled(name, arguments, edges)
     mean, variance = FAMILIES[name].moments(points, *shapes)
-    return location + scale * mean, np.maximum(variance, 0) * scale * scale
+    return location + scale * mean, scale * np.sqrt(np.maximum(variance, 0))
 
 
 @np.errstate(all="ignore")

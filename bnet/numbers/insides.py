@@ -1,7 +1,6 @@
 """How a node's value is spread inside its intervals: by a named distribution, or else evenly."""
 
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -48,33 +47,31 @@ class Inside:
     def _moments(self) -> tuple[Array, Array]:
         """Not finite for an open interval in which the value is spread evenly."""
         lows, highs, widths = self.lows, self.highs, self.highs - self.lows
-        means, variances = np.empty(self.shape), np.empty(self.shape)
+        means, sds = np.empty(self.shape), np.empty(self.shape)
         means[:] = lows / 2 + highs / 2
-        variances[:] = widths * (widths + 2 * self.scale.is_whole) / 12
+        sds[:] = np.sqrt(widths / 12) * np.sqrt(widths + 2 * self.scale.is_whole)
         for family, arguments, rows, _ in self.named:
-            mean, variance = inner_moments(family, arguments, self._edges(family))
-            has_mass, is_open = ~np.isnan(mean + variance), np.isinf(widths)
+            mean, sd = inner_moments(family, arguments, self._edges(family))
+            has_mass, is_open = ~np.isnan(mean + sd), np.isinf(widths)
             stand_in = np.where(is_open, np.clip(0, lows, highs), means[rows])
             means[rows] = np.where(has_mass, np.clip(mean, lows, highs), stand_in)
-            variance = np.minimum(variance, widths**2 / 4)
-            variances[rows] = np.where(has_mass, variance, np.where(is_open, 0, variances[rows]))
-        return means, variances
+            sd = np.minimum(sd, widths / 2)
+            sds[rows] = np.where(has_mass, sd, np.where(is_open, 0, sds[rows]))
+        return means, sds
 
     @property
     def means(self) -> Array:
         return self._moments[0]
 
     @property
-    def variances(self) -> Array:
+    def sds(self) -> Array:
         return self._moments[1]
 
-    def summary(self, weights: Array) -> tuple[Any, Any]:
-        """The mean and the sd, for probabilities by row, by interval, and by case."""
-        means, variances = self.means[..., None], self.variances[..., None]
-        mean = (weights * means).sum((0, 1))
-        unit = np.maximum(abs(means - mean).max((0, 1)), 1e-300) + np.sqrt(variances.max())
-        squares = variances / unit / unit + ((means - mean) / unit) ** 2
-        return mean, unit * np.sqrt((weights * squares).sum((0, 1)))
+    @np.errstate(all="ignore")
+    def sds_in_pieces(self, shares: Array) -> Array:
+        """By row and by interval, the sd that the means of these pieces leave out."""
+        offsets = (self.piece_means(shares, False) - self.means[..., None]) / self.sds[..., None]
+        return np.asarray(self.sds * np.sqrt(np.fmax(1 - (shares * offsets**2).sum(-1), 0)))
 
     @np.errstate(all="ignore")
     def points(self) -> Array:
@@ -117,7 +114,7 @@ class Inside:
             own = np.clip(own, lows, highs)
             values[rows] = np.where(np.isfinite(own).all(-1, keepdims=True), own, means[rows])
         offsets = values - (values * shares).sum(-1, keepdims=True)
-        wanted = np.sqrt(self.variances / (offsets**2 * shares).sum(-1))
+        wanted = ((offsets / self.sds[..., None]) ** 2 * shares).sum(-1) ** -0.5
         room = np.where(offsets > 0, highs - means, means - lows) / abs(offsets)
         room = np.where(offsets == 0, np.inf, room).min(-1)
         room -= _LEAST_ROOM * np.clip(room - 1, 0, 1)
@@ -147,7 +144,7 @@ class Inside:
 
         # No more than 1/k^2 lies over k standard deviations from a row's mean.
         means, share = self.means[own > 0, state], min(left, own.sum() - left) / own.sum()
-        reach = np.sqrt(self.variances[own > 0, state].max() / max(share * sizes.min(), 1e-30)) + 1
+        reach = self.sds[own > 0, state].max() / np.sqrt(max(share * sizes.min(), 1e-30)) + 1
         start, end = max(low, means.min() - reach), min(high, means.max() + reach)
         if gap:
             start, end = np.floor(start - gap) + gap, np.ceil(end - gap) + gap

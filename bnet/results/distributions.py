@@ -9,6 +9,7 @@ from bnet.arguments import interval_mass, real
 from bnet.errors import QueryError
 from bnet.model import Array, Intervals, Node
 from bnet.model.names import match_state
+from bnet.model.states import mean_and_sd
 from bnet.numerals import probability_text, significant
 from bnet.report import Bar, Block, Grid, Records, Report
 from bnet.results.numerics import uncertain
@@ -87,15 +88,14 @@ class Marginal(dict[str, float]):
     @property
     def mean(self) -> float:
         if inside := self._inside():
-            return inside.mean
+            return inside.mean.item()
         return float(self.probabilities @ self._numbers())
 
     @property
     def sd(self) -> float:
         if inside := self._inside():
-            return inside.sd
-        gaps = np.sqrt(self.probabilities) * (self._numbers() - self.mean)
-        return math.hypot(*gaps.tolist())
+            return inside.sd.item()
+        return float(mean_and_sd(self.probabilities, self._numbers())[1])
 
     def above(self, value: float) -> float:
         """The probability of a greater value."""

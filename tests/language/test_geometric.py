@@ -60,7 +60,7 @@ def test_derivatives_and_batches():
 
 @pytest.mark.parametrize("p", [0.9, 0.2, 0.003, 0.002, 1e-9])
 def test_moments_inside_intervals(p):
-    means, variances = inner_moments("geometric", {"p": p}, [-0.5, 0.5, 7.5, math.inf])
+    means, sds = inner_moments("geometric", {"p": p}, [-0.5, 0.5, 7.5, math.inf])
     with mp.workdps(50):
         weights = {k: (1 - mp.mpf(p)) ** k for k in range(1, 8)}
         first, second = [
@@ -68,7 +68,7 @@ def test_moments_inside_intervals(p):
             for n in (1, 2)
         ]
         assert means == pytest.approx([0, float(first), 8 + (1 - p) / p], rel=1e-10)
-        assert variances == pytest.approx([0, float(second - first**2), (1 - p) / p**2], rel=1e-10)
+        assert sds**2 == pytest.approx([0, float(second - first**2), (1 - p) / p**2], rel=1e-10)
 
 
 def test_its_intervals_hold_the_distribution():

@@ -252,6 +252,69 @@ def test_score_gives_the_same_means(tmp_path):
     assert means == pytest.approx([10, 30])
 
 
+ROOT_12 = math.sqrt(12)
+
+
+def scored_moments(text, cases, target, given=None):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(had no findings|have no result)")
+        scored = bnet.score(bnet.loads(text), cases, target, given)
+    return np.array([scored[f"mean({target})"], scored[f"sd({target})"]]).T
+
+
+@pytest.mark.parametrize("decision", ["", "decision D (a, b)\nutility U = (D = a)"])
+@pytest.mark.parametrize(
+    "target, cases, given, moments",
+    [
+        ("Square", {"Y": [5]}, None, [(400 / 3, 400 * math.sqrt(1 / 5 - 1 / 9))]),
+        ("Sum", {"Y": [5, 15]}, None, [(15, 500**0.5 / ROOT_12), (25, 500**0.5 / ROOT_12)]),
+        ("X", {"Top": ["yes", "no"]}, None, [(40 / 3, 20 / 18**0.5), (20 / 3, 20 / 18**0.5)]),
+        ("X", {"Z": [5]}, "2 * X > 35", [(18.75, 2.5 / ROOT_12)]),
+        ("Sum", {"X": [5, 15], "Y": [15, 5], "Top": ["yes", "yes"]}, None,
+         [(math.nan, math.nan), (20, 200**0.5 / ROOT_12)]),
+    ],
+)  # fmt: skip
+def test_score_looks_inside_intervals(target, cases, given, moments, decision):
+    text = TOP + "node Square = X * X\nnode Sum = X + Y\n" + decision
+    found = scored_moments(text, cases, target, given)
+    assert found == pytest.approx(np.array(moments), rel=2e-4, nan_ok=True)
+
+
+def test_scored_rows_keep_their_sds_however_far_apart_they_lie():
+    edges = np.array([0, 1e-9, 1, 1.001, 1e6, 1e6 + 1, 1e12])
+    text = f"node X bins ({', '.join(map(str, edges))}) ~ uniform\nnode Twice = 2 * X"
+    found = scored_moments(text, {"X": edges[:-1]}, "Twice")
+    expected = np.array([edges[1:] + edges[:-1], 2 * np.diff(edges) / ROOT_12]).T
+    assert found == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+def test_score_leaves_blank_the_moments_that_a_query_refuses():
+    text = "node X[1..70] bins (0, 10, 1000) ~ exponential(mean: 10)\nnode T = sum(X)"
+    with pytest.warns(bnet.Note, match="`T` has no mean and sd"):
+        assert np.isnan(scored_moments(text, {"X[1]": [5]}, "T")).all()
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_moments_hold_in_any_unit(unit):
+    text = f"""
+    node X bins (0, {unit}, {2 * unit}) ~ uniform
+    node Y like X
+    node Sum = X + Y
+    node Level (low = {unit}, high = {3 * unit}) ~ uniform
+    node Coin (heads, tails) ~ uniform
+    """
+    for target, given, *moments in [
+        ("X", None, 1, 2 / ROOT_12),
+        ("X", "X > Y", 4 / 3, 2 / 18**0.5),
+        ("Sum", None, 2, 8**0.5 / ROOT_12),
+        ("Level", None, 2, 1),
+    ]:
+        expected = pytest.approx(unit * np.array(moments), rel=2e-4, abs=0)
+        found = bnet.query(bnet.loads(text), target, given)[target]
+        assert np.array([found.mean, found.sd]) == expected
+        assert scored_moments(text, {"Coin": ["heads"]}, target, given)[0] == expected
+
+
 def test_helpers_stay_hidden():
     network, names = bnet.loads(TOP), ["X", "Y", "Z", "Top"]
     drawn = bnet.sample(network, 4000, "Y + Z > 1", seed=1)

@@ -31,6 +31,7 @@ from bnet.compiler.intervals.forms import (
 from bnet.compiler.intervals.helpers import numbered, position_name
 from bnet.compiler.scope import Scope
 from bnet.model import Array, Function, Helper, NamedRows, Network, Node, Table, mentioned
+from bnet.model.states import mean_and_sd
 from bnet.model.tabulation import truth
 from bnet.numbers.decimals import to_decimal
 from bnet.numbers.domains import Domain
@@ -122,13 +123,11 @@ def _lost(node: Node, shares: Array | None) -> float:
     """The share of the node's variance that means of these pieces leave out, or else midpoints."""
     chances, means = _chances(node, inside := Inside(node)), inside.means
     if shares is None:
-        lost = inside.variances + (means - inside.lows / 2 - inside.highs / 2) ** 2
+        lost = np.hypot(inside.sds, means - inside.lows / 2 - inside.highs / 2)
     else:
-        lost = inside.variances - (
-            shares * (inside.piece_means(shares, False) - means[..., None]) ** 2
-        ).sum(-1)
-    _, sd = inside.summary(chances[..., None] / len(chances))
-    return float(np.where(chances > 0, chances * lost, 0).sum(-1).mean() / sd[0] ** 2)
+        lost = inside.sds_in_pieces(shares)
+    _, sd = mean_and_sd(chances.ravel() / len(chances), means.ravel(), inside.sds.ravel())
+    return float(np.where(chances > 0, chances * (lost / sd) ** 2, 0).sum(-1).mean())
 
 
 @np.errstate(all="ignore")

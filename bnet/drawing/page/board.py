@@ -41,7 +41,7 @@ def _width(texts: list[str], most: int) -> float:
 
 
 def _numbers(node: Node, is_moving: bool) -> Json:
-    """Each state's mean and variance; none where those do not follow from the state alone."""
+    """Each state's mean and sd; none where those do not follow from the state alone."""
     if is_moving or node.values is None:
         return {"values": None}
     if not isinstance(node.scale, Intervals):
@@ -49,7 +49,7 @@ def _numbers(node: Node, is_moving: bool) -> Json:
     inside = Inside(node)
     if (inside.means != inside.means[0]).any():
         return {"values": None}
-    return {"values": inside.means[0].tolist(), "variances": inside.variances[0].tolist()}
+    return {"values": inside.means[0].tolist(), "sds": inside.sds[0].tolist()}
 
 
 def _shape(box: Box, settable: Container[str], is_moving: bool) -> Json:

@@ -15,8 +15,8 @@ const lowest = (numbers) => numbers.reduce((a, b) => Math.min(a, b));
 export function moments(box, belief) {
   if (!Array.isArray(belief)) return belief;
   const mean = sum(belief.map((p, state) => p * box.values[state]));
-  const squares = belief.map((p, state) => p * ((box.values[state] - mean) ** 2 + (box.variances?.[state] ?? 0)));
-  return { mean, sd: Math.sqrt(sum(squares)) };
+  const parts = belief.map((p, state) => Math.sqrt(p) * Math.hypot(box.values[state] - mean, box.sds?.[state] ?? 0));
+  return { mean, sd: parts.reduce((sd, part) => Math.hypot(sd, part), 0) };
 }
 
 // An interval without an end leaves a node without a mean.
