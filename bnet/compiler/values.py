@@ -11,7 +11,7 @@ from bnet.errors import QueryError
 from bnet.numbers.decimals import CONTEXT
 from bnet.numbers.parameters import Parameters
 from bnet.syntax.parser import parse_alone
-from bnet.syntax.source import Abandoned, Source
+from bnet.syntax.source import Abandoned, Fault, Source
 
 SearchRange: TypeAlias = str | tuple[float | str, float | str]  # "0..1", or its two ends
 
@@ -32,7 +32,9 @@ def decimal_value(value: float | str, name: str | None = None) -> Decimal:
             if parameters.swallowing([formula], parameters.lookup):
                 raise QueryError(f"`{text}`{purpose} has a term that is too small to be held")
             return result
-    except Abandoned:
+    except Abandoned as fault:
+        if isinstance(fault, Fault) and fault.code == "arithmetic":
+            raise QueryError(fault.message + purpose.rstrip(",")) from None
         hint = "write a decimal point" if "," in text else "write one such as 0.05, 5% or 1/3"
         raise QueryError(f"`{text}`{purpose} is not a number", help=hint) from None
 

@@ -98,3 +98,8 @@ def test_a_mean_beyond_floats_is_refused(question, given):
         bnet.expectation(network, question, given)
     with pytest.raises(bnet.QueryError, match="more than 1e308"):
         bnet.sensitivity(network, question, given)
+
+
+def test_a_value_beyond_floats_is_refused_as_that():
+    with pytest.raises(bnet.QueryError, match=r"beyond the range of numbers.*for `p`"):
+        bnet.loads("param p = 0.5\nnode A (a, b) ~ p, rest").with_parameters({"p": "1.5e308"})
