@@ -6,7 +6,7 @@ whose cells span more than that raises `FloatingPointError`, and needs logarithm
 """
 
 from collections.abc import Sequence
-from math import frexp, inf
+from math import frexp, inf, log
 from typing import Any
 
 import cython
@@ -358,6 +358,14 @@ class Kernel:
                         for own in tangents:
                             own[operand] = None
         self._is_max = False
+
+    def product(self, left: Factor, right: Factor, scope: Scope) -> Factor:
+        """One step without a plan. It sums out the variables that are not in the scope."""
+        return self._step(left, right, _over(scope), None)
+
+    def logs(self, factor: Factor, scope: Scope) -> Any:
+        """The logarithms of a factor's `table`, with its exponent."""
+        return self._semiring.logs(self.table(factor, scope)) + factor._exponent * log(2)
 
     @cython.cfunc
     def _step(self, left: Factor, right: Factor, result: Factor, step: Any) -> Factor:

@@ -8,15 +8,19 @@ any other shape that is easy to eliminate.
 
 import math
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
 from heapq import heapify, heappop, heappush
-from itertools import chain
-from typing import Any, NamedTuple, assert_never
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeAlias, assert_never
 
 import numpy as np
 
 from bnet import progress
-from bnet.engine import LOG, Array, Problem, Scope, eliminate, quick_plan, tables_of
+from bnet.engine import LINEAR, LOG, Array, Problem, Scope, Semiring, eliminate, quick_plan
+from bnet.engine.kernel import Factor, Kernel
+from bnet.engine.problem import cells
 from bnet.engine.slicing import Slicing
 from bnet.errors import TooLarge
 from bnet.findings.kinds import Finding, Holds, Observed, Reading, Weighted
@@ -28,7 +32,8 @@ from bnet.inference.gaussian.posterior import equation
 from bnet.inference.gaussian.triangle import CONSTANT, Equation, Triangle
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
-from bnet.results.numerics import log_sum
+
+Answers: TypeAlias = Iterator[Array | Components]
 
 # Up to this many questions, a fresh query for each is as cheap and has the better plans.
 FEW_QUESTIONS = 80
@@ -50,32 +55,37 @@ class Relation(NamedTuple):
 class Reduction:
     """A factor graph that is made smaller by eliminating whatever is cheap and no longer needed.
 
-    Its items are factors in logarithms, and the equations of Gaussian variables. There, `~variable`
-    stands for the value of a Gaussian variable, and `variable` for its band. Items are keyed by
-    their rising scope, so those with the same scope are joined at once.
+    Its items are factors, and the equations of Gaussian variables, which need the factors to be
+    logarithms. There, `~variable` stands for the value of a Gaussian variable, and `variable` for
+    its band. Items are keyed by their rising scope, so those with the same one are joined at once.
     """
 
-    def __init__(
-        self, sizes: Sequence[int], cuts: Mapping[int, Sequence[float]], few_cells: int
-    ) -> None:
+    def __init__(self, graph: FactorGraph, semiring: Semiring, few_cells: int) -> None:
         """An elimination is cheap if its factor has few cells, or no more than one it replaces."""
-        self.sizes, self.cuts, self.few_cells = sizes, cuts, few_cells
-        self.factors: dict[Scope, Any] = {}
+        self.sizes, self.cuts, self.few_cells = graph.sizes, graph.cuts, few_cells
+        self.semiring, self.kernel = semiring, Kernel(graph.sizes, semiring, graph.states)
+        self.one = Factor((), semiring.full((), semiring.one))
+        self.factors: dict[Scope, Factor] = {}
         self.relations: dict[Scope, tuple[Relation, ...]] = {}
         self.holders: dict[int, set[Scope]] = {}
 
     def copy(self) -> "Reduction":
-        twin = Reduction(self.sizes, self.cuts, self.few_cells)
+        twin = copy(self)
         twin.factors, twin.relations = dict(self.factors), dict(self.relations)
         twin.holders = {variable: set(scopes) for variable, scopes in self.holders.items()}
         return twin
 
-    def multiply(self, scope: Scope, logs: Any) -> None:
+    def multiply(self, scope: Scope, factor: Factor) -> None:
         if scope in self.factors:
-            self.factors[scope] = self.factors[scope] + logs
+            self.factors[scope] = self.kernel.product(self.factors[scope], factor, scope)
         else:
-            self.factors[scope] = logs
+            self.factors[scope] = factor
             self._hold(scope)
+
+    def indicator(self, variable: int, state: int) -> Factor:
+        table = self.semiring.full(self.sizes[variable], self.semiring.zero)
+        table[state] = self.semiring.one
+        return Factor((variable,), table)
 
     def relate(self, relation: Relation) -> None:
         unknowns, group = sorted(relation.equation.terms)[:-1], relation.group
@@ -93,7 +103,7 @@ class Reduction:
     def weigh(self, group: Group, logs: Any) -> None:
         """Multiply by a number of a group."""
         shape = [self.sizes[variable] for variable in group.parents]
-        self.multiply(group.parents, np.broadcast_to(logs, (*shape, 1))[..., 0] if shape else logs)
+        self.multiply(group.parents, Factor(group.parents, np.full((*shape, 1), logs, float)))
 
     def _hold(self, scope: Scope) -> None:
         for variable in scope:
@@ -110,16 +120,13 @@ class Reduction:
 
     def observe(self, variable: int, state: int) -> None:
         """Cut a variable out of the factors, where no equation needs it."""
+        indicator = self.indicator(variable, state)
         if any(scope[0] < 0 for scope in self.holders[variable]):
-            self.multiply(
-                (variable,), np.where(np.arange(self.sizes[variable]) == state, 0, -np.inf)
-            )
+            self.multiply((variable,), indicator)
             return
         for scope in self._take(variable):
-            axis = scope.index(variable)
-            self.multiply(
-                scope[:axis] + scope[axis + 1 :], self.factors.pop(scope).take(state, axis)
-            )
+            rest = tuple([other for other in scope if other != variable])
+            self.multiply(rest, self.kernel.product(self.factors.pop(scope), indicator, rest))
 
     def reduce(self, needed: Container[int], all_unknowns: bool = False) -> None:
         """Eliminate the cheapest first. With `all_unknowns`, no Gaussian value is too dear."""
@@ -147,22 +154,21 @@ class Reduction:
             return unknowns if unknowns <= _FEW_UNKNOWNS or all_unknowns else math.inf
         if len(union) > _MANY_ITEMS or min(union, default=0) < 0:
             return math.inf
-        visited = math.prod([self.sizes[other] for other in union])
-        cells = visited // self.sizes[variable]
-        if cells > self.few_cells and all(cells > self.factors[scope].size for scope in scopes):
+        visited = cells(self.sizes, union)
+        left = visited // self.sizes[variable]
+        if left > self.few_cells and all(left > cells(self.sizes, scope) for scope in scopes):
             return math.inf
         return visited if visited <= _MOST_CELLS_VISITED else math.inf
 
     def _sum(self, variable: int) -> Iterable[int]:
-        scopes, sizes = self._take(variable), self.sizes
-        union = sorted({variable}.union(*scopes))
-        product: Any = 0.0
-        for scope in scopes:
-            shape = [sizes[other] if other in scope else 1 for other in union]
-            product = product + self.factors.pop(scope).reshape(shape)
-        del union[axis := union.index(variable)]
-        self.multiply(tuple(union), log_sum(product, axis))
-        return union
+        *others, last = sorted(self._take(variable), key=len)
+        product, union = self.one, set[int]()
+        for scope in others:
+            union.update(scope)
+            product = self.kernel.product(product, self.factors.pop(scope), tuple(sorted(union)))
+        rest = tuple(sorted(union.union(last) - {variable}))
+        self.multiply(rest, self.kernel.product(product, self.factors.pop(last), rest))
+        return rest
 
     def triangle(self, unknown: int) -> tuple[Triangle, Group]:
         """An unknown's equations, taken out and made triangular. Its own key is `-CONSTANT`."""
@@ -183,8 +189,7 @@ class Reduction:
             shape = [self.sizes[variable] for variable in group.parents]
             mean, rounding = np.broadcast_to(mean, (*shape, 1)), triangle.rounding(-CONSTANT)
             logs: Array = bands(self.cuts[~unknown], mean, sd, rounding)[1][0]
-            scope = tuple(sorted(group.scope))
-            self.multiply(scope, np.moveaxis(logs[..., 0], 0, scope.index(~unknown)))
+            self.multiply(tuple(sorted(group.scope)), Factor((~unknown, *group.parents), logs))
         near = {key for pivot in triangle.pivots.values() for key in pivot.terms}
         del triangle.pivots[-CONSTANT]
         for pivot in triangle.pivots.values():
@@ -206,12 +211,10 @@ class _Entry(NamedTuple):
     start: int
     stop: int
     touches: Scope  # what must stay in the model until the finding is entered
-    likelihood: Array | None = None  # over those, for a leaf that is not in the model
+    likelihood: Factor | None = None  # over those, for a leaf that is not in the model
 
 
-def series(
-    bare: Scenario, spans: Sequence[Span], targets: Sequence[Scope]
-) -> Iterator[Array | Components] | None:
+def series(bare: Scenario, spans: Sequence[Span], targets: Sequence[Scope]) -> Answers | None:
     """For each question, ln P(states, findings) of its target, or a Gaussian target's posterior.
 
     `bare` has no findings, and a target is one variable or none. Returns None where a query for
@@ -230,33 +233,49 @@ def series(
     problem, gaussians = graph.problem, bare.structure.inputs
     if problem.functions or (plan := quick_plan(problem)) is None:
         return None
-    model = Reduction(graph.sizes, graph.cuts, _ROOM * max(Slicing(plan).largest_table, _ROOM))
-    asked, entries = {v for target in targets for v in target}, []
-    leaves, tables = _lone_leaves(graph, own, asked), dict(enumerate(_discrete_logs(graph)))
-    for variable, (finding, start, stop) in zip(own, spans):
+    few_cells = _ROOM * max(Slicing(plan).largest_table, _ROOM)
+    asked = {variable for target in targets for variable in target}
+    keys = [tuple([~v if v in gaussians else v for v in target]) for target in targets]
+
+    def answers(semiring: Semiring) -> Answers | None:
+        model = Reduction(graph, semiring, few_cells)
+        entries = _entries(model, graph, own, spans, asked)
+        if not _add_gaussians(model, graph, asked):
+            return None
+        return _Series(graph, keys).answers(model, entries, 0, len(targets))
+
+    return answers(LOG) if graph.groups else _on_logs_if_need_be(answers)
+
+
+def _on_logs_if_need_be(answers: Callable[[Semiring], Answers | None]) -> Answers:
+    done = 0
+    with suppress(FloatingPointError):
+        for answer in answers(LINEAR) or ():
+            done += 1
+            yield answer
+        return
+    yield from islice(answers(LOG) or (), done, None)
+
+
+def _entries(
+    model: Reduction, graph: FactorGraph, found: list[int], spans: Sequence[Span], asked: set[int]
+) -> list[_Entry]:
+    """Those of the findings on these variables. The tables that they leave go into the model."""
+    scopes, entries = graph.problem.scopes, []
+    leaves = _lone_leaves(graph, found, asked)
+    factors = dict(enumerate(graph.discrete_factors(model.semiring)))
+    for variable, (finding, start, stop) in zip(found, spans):
         if variable in leaves and isinstance(finding, Observed):
-            parents, logs = problem.scopes[leaves[variable]][:-1], tables.pop(leaves[variable])
-            likelihood = _rising(parents, logs[..., finding.state])
-            entries.append(_Entry(variable, finding, start, stop, *likelihood))
+            parents = tuple(sorted(scopes[leaves[variable]][:-1]))
+            operands = factors.pop(leaves[variable]), model.indicator(variable, finding.state)
+            likelihood = model.kernel.product(*operands, parents)
+            entries.append(_Entry(variable, finding, start, stop, parents, likelihood))
         else:
             key = ~variable if isinstance(finding, Reading) else variable
             entries.append(_Entry(key, finding, start, stop, (key,)))
-    for factor, logs in tables.items():
-        model.multiply(*_rising(problem.scopes[factor], logs))
-    if not _add_gaussians(model, graph, asked):
-        return None
-    keys = [tuple([~v if v in gaussians else v for v in target]) for target in targets]
-    return _Series(graph, keys).answers(model, entries, 0, len(targets))
-
-
-def _discrete_logs(graph: FactorGraph) -> list[Array]:
-    """The tables before those of the Gaussian groups."""
-    return tables_of(graph.problem, graph.discrete_factors(LOG), LOG, graph.states)
-
-
-def _rising(scope: Scope, logs: Array) -> tuple[Scope, Array]:
-    axes = sorted(range(len(scope)), key=scope.__getitem__)
-    return tuple(sorted(scope)), np.transpose(logs, axes)
+    for number, factor in factors.items():
+        model.multiply(tuple(sorted(scopes[number])), factor)
+    return entries
 
 
 def _lone_leaves(graph: FactorGraph, found: list[int], asked: set[int]) -> dict[int, int]:
@@ -296,9 +315,7 @@ class _Series:
     def __init__(self, graph: FactorGraph, targets: list[Scope]) -> None:
         self.graph, self.targets = graph, targets
 
-    def answers(
-        self, model: Reduction, entries: list[_Entry], start: int, stop: int
-    ) -> Iterator[Array | Components]:
+    def answers(self, model: Reduction, entries: list[_Entry], start: int, stop: int) -> Answers:
         """Those of a stretch of questions. The model is used up."""
         entries = [entry for entry in entries if entry.start < stop and start < entry.stop]
         given = [entry for entry in entries if entry.start <= start and stop <= entry.stop]
@@ -319,7 +336,7 @@ class _Series:
         yield from self.answers(model, entries, middle, stop)
 
     def _enter(self, model: Reduction, entries: list[_Entry], needed: set[int]) -> None:
-        graph, case = self.graph, self.graph.case
+        graph = self.graph
         states: dict[int, int] = {}
         for key, finding, _, _, touches, likelihood in entries:
             match finding:
@@ -327,13 +344,12 @@ class _Series:
                     model.multiply(touches, likelihood)
                 case Observed() | Holds():
                     state = finding.state if isinstance(finding, Observed) else 0
-                    if key in case.observed:
-                        model.multiply((), 0 if case.observed[key] == state else -np.inf)
-                    elif key in needed or states.setdefault(key, state) != state:
-                        model.multiply((key,), LOG.indicator(np.arange(graph.sizes[key]) == state))
+                    is_cut_out = key not in needed and key not in graph.states
+                    if not is_cut_out or states.setdefault(key, state) != state:
+                        model.multiply(graph.open([key]), model.indicator(key, state))
                 case Weighted():
-                    logs = LOG.of(finding.weights)[self.graph.index([key])]
-                    model.multiply(graph.open([key]), logs)
+                    weights = Factor((key,), model.semiring.of(finding.weights))
+                    model.multiply(graph.open([key]), weights)
                 case Reading():
                     known = Equation({key: 1.0, CONSTANT: finding.value}, True, abs(finding.value))
                     model.relate(Relation(known, graph.groups[graph.group_of[~key]]))
@@ -361,10 +377,10 @@ class _Series:
 
     def _eliminate(self, model: Reduction, keep: Scope) -> Any:
         """What the cheap eliminations have left goes to the engine."""
+        tables = [model.kernel.logs(factor, scope) for scope, factor in model.factors.items()]
         if model.factors.keys() <= {(), keep}:
-            return np.asarray(sum(model.factors.values()))
-        budget, tables = self.graph.case.budget, list(map(np.asarray, model.factors.values()))
+            return np.asarray(sum(tables))
         number = {variable: place for place, variable in enumerate({*model.holders, *keep})}
         scopes = [tuple([number[v] for v in scope]) for scope in [keep, *model.factors]]
         problem = Problem([model.sizes[variable] for variable in number], scopes[1:], scopes[0])
-        return eliminate(problem, tables, LOG, budget)
+        return eliminate(problem, list(map(np.asarray, tables)), LOG, self.graph.case.budget)

@@ -72,6 +72,34 @@ def test_discrete_findings(method):
             np.testing.assert_allclose(found.probabilities, expected, rtol=1e-11)
 
 
+def test_a_series_goes_on_when_its_odds_leave_the_range_of_floats():
+    network = bnet.loads("""
+    node Coin (a, b) ~ uniform
+    node Toss[1..1000] (H, T) given Coin {
+      a: 0.9, rest
+      b: 0.1, rest
+    }
+    """)
+    case = scenario(network, {"Toss": ["H"] * 500 + ["T"] * 500})
+    heads, tails = np.minimum(np.arange(1001), 500), np.maximum(np.arange(1001) - 500, 0)
+    expected = [np.log(0.5) + heads * np.log(p) + tails * np.log(1 - p) for p in (0.9, 0.1)]
+    np.testing.assert_allclose(prefix_splits(case, In("Coin", frozenset([0]))), expected, 1e-12)
+
+
+def test_findings_on_gates_that_an_intervention_settles(method):
+    network = bnet.loads("""
+    node A (y, n) ~ 0.3, rest
+    node B (y, n) ~ 0.2, rest
+    node Any (y, n) when A = y or B = y
+    node All (y, n) when A = y and B = y
+    """)
+    event = In("B", frozenset([0]))
+    case = scenario(network, ["Any=y", "Any=n", "All=n"], do="A=y")
+    assert pytest.approx(
+        np.array([[0.2, 0.8], [0, 0], [0, 0.8]])
+    ) == np.exp(lone_splits(case, event)).T
+
+
 def test_gaussian_readings(method):
     for seed in range(16):
         rng = np.random.default_rng(seed)
