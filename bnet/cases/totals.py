@@ -154,6 +154,8 @@ class _Search:
 
     def _last_with_findings(self) -> int:
         """Its place among the filled rows, or that of the row above the foot."""
+        if not self.columns:  # findings for all rows have taken their place
+            return len(self.filled) - 1
         foot = self.filled[-_FOOT:]
         is_empty = np.all([is_blank(codes[foot]) for _, codes in self.columns.values()], axis=0)
         return len(self.filled) - 1 - int(is_empty[::-1].cumprod().sum())

@@ -277,3 +277,16 @@ def test_weights_count_in_the_metrics(example):
     assert (
         bnet.evaluate(example("screening"), cases, "Condition", weight="n")["Condition"][1] == 0.75
     )
+
+
+@pytest.mark.parametrize("rows", [2, 30])
+@pytest.mark.parametrize("last", ["", "see note: late,"])
+def test_findings_may_take_the_place_of_every_column(example, tmp_path, rows, last):
+    lines = ["name," * bool(last) + "Test", *["Ann," * bool(last) + "negative"] * (rows - 1)]
+    (cases := tmp_path / "cases.csv").write_text("\n".join([*lines, last + "negative"]))
+    network, out = example("screening"), tmp_path / "out.csv"
+    with pytest.warns(bnet.Note):
+        done = bnet.score_file(network, cases, out, "Condition", "Test=positive")
+    assert (done.rows, done.failed) == (rows, 0)
+    scored = [row["P(Condition=present)"] for row in csv.DictReader(out.read_text().splitlines())]
+    assert list(map(float, scored)) == pytest.approx([0.0095 / 0.059] * rows)
