@@ -93,7 +93,8 @@ class Job:
         # A state that a zero rules out still has a derivative, and fractions are slow to compare.
         if not (problem.derivatives or self.semiring is EXACT):
             moved = set[int]().union(*self._directions)
-            with np.errstate(under="raise" if self.semiring is LINEAR else "ignore"):
+            beyond: Any = "raise" if self.semiring is LINEAR else "ignore"
+            with np.errstate(over=beyond, under=beyond):
                 self.simplified = simplify(problem, self.tables(), self.semiring, moved)
             kernel = Kernel(problem.sizes, self.semiring, self._states)
             self._directions = [

@@ -363,6 +363,10 @@ class Kernel:
         """One step without a plan. It sums out the variables that are not in the scope."""
         return self._step(left, right, _over(scope), None)
 
+    def scaled(self, factor: Factor) -> Factor:
+        """As a step takes it, so that its cells can be multiplied by another's."""
+        return self._in_range(factor) if self._is_scaled else factor
+
     def logs(self, factor: Factor, scope: Scope) -> Any:
         """The logarithms of a factor's `table`, with its exponent."""
         return self._semiring.logs(self.table(factor, scope)) + factor._exponent * log(2)

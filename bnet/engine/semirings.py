@@ -102,6 +102,7 @@ class _Linear(Semiring):
     def logs(self, values: Array) -> Array:
         return LOG.of(values)
 
+    @np.errstate(over="ignore")
     def alike(self, a: Array, b: Array) -> bool:
         return bool((np.abs(a - b) / _ROUNDING <= b).all())
 

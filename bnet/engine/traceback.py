@@ -54,16 +54,19 @@ def trace(
         free = list({v: None for slot in inputs for v in scopes[slot] if v not in chosen})
         if not free:
             continue
+        own = {
+            s: factors[s] if s in problem.functions else kernel.scaled(factors[s]) for s in inputs
+        }
         if not problem.functions.isdisjoint(inputs):
             axes = {s: problem.axes(s) if s in problem.functions else scopes[s] for s in inputs}
-            tables = {slot: kernel.table(factors[slot], axes[slot]) for slot in inputs}
+            tables = {slot: kernel.table(own[slot], axes[slot]) for slot in inputs}
             chosen |= _through_functions(plan, inputs, tables, chosen, semiring, choose)
             continue
         parts = []
         for slot in inputs:
             known = [variable for variable in scopes[slot] if variable in chosen]
             if len(known) < len(scopes[slot]):
-                table = kernel.table(factors[slot], (*known, *free))
+                table = kernel.table(own[slot], (*known, *free))
                 index = tuple([chosen[variable] for variable in known])
                 parts.append(table[index].reshape(-1, *table.shape[len(known) :]))
         weights = reduce(semiring.times, parts)

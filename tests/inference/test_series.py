@@ -95,9 +95,10 @@ def test_findings_on_gates_that_an_intervention_settles(method):
     """)
     event = In("B", frozenset([0]))
     case = scenario(network, ["Any=y", "Any=n", "All=n"], do="A=y")
-    assert pytest.approx(
-        np.array([[0.2, 0.8], [0, 0], [0, 0.8]])
-    ) == np.exp(lone_splits(case, event)).T
+    assert (
+        pytest.approx(np.array([[0.2, 0.8], [0, 0], [0, 0.8]]))
+        == np.exp(lone_splits(case, event)).T
+    )
 
 
 def test_gaussian_readings(method):

@@ -55,6 +55,38 @@ def test_assignments_beyond_floats_are_ranked():
     assert found[2].log10_probability == pytest.approx(-1500 / math.log(10))
 
 
+@pytest.mark.parametrize("more", ["", "node Copy = X"])
+@pytest.mark.parametrize(
+    "prior, chance, weights",
+    [("rest, 1e-170, 1e-170", 1e-170, None), ("uniform", 0.1, [1.5e308] * 3)],
+)
+def test_states_are_chosen_by_products_beyond_floats(path, prior, chance, weights, more):
+    network = bnet.loads(f"""
+    node X (0, 1, 2) ~ {prior}
+    {more}
+    node T (yes, no) given {"Copy" if more else "X"} {{
+      0: 0, rest
+      1: {chance}, rest
+      2: {3 * chance}, rest
+    }}
+    """)
+    options = {"likelihood": {"X": weights, "T": [1e300, 1]}} if weights else {}
+    given = "T!=no" if weights else "T=yes"
+    best = bnet.mpe(network, "X", given, **options)
+    assert (best.assignment, best.probability) == ({"X": "2"}, pytest.approx(0.75))
+    drawn = list(map(str, bnet.sample(network, 2000, given, seed=1, **options)["X"]))
+    assert drawn.count("0") == 0 and drawn.count("2") == pytest.approx(1500, abs=80)
+
+
+def test_likelihoods_whose_product_is_beyond_floats(path):
+    rows = [[0.2, 0.8], [0.6, 0.4]]
+    network = Network([table_node("A", "yn", [0.5, 0.5]), table_node("B", "yn", rows, "A")])
+    likelihood = {"A": [1e200, 2e200], "B": [1e200, 3e200]}
+    found = bnet.query(network, likelihood=likelihood)
+    assert found["A"]["y"] == pytest.approx(2.6 / (2.6 + 2 * 1.8))
+    assert found.log10_evidence == pytest.approx(400 + math.log10(3.1))
+
+
 def test_the_log_loss_of_a_far_reading(example):
     case = scenario(example("blood_marker")).over({"Level": np.array([65, 6.5])})
     expected = (65 - 7) ** 2 / 2 - (65 - 4) ** 2 / 4.5 - math.log(1.5 / 99)
