@@ -1,5 +1,6 @@
 """A node's mean, sd and quantiles where its states leave its value open."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -18,8 +19,8 @@ from bnet.numbers.insides import Inside, is_named
 from bnet.results.numerics import refusing_overflow
 
 _EVERY = slice(None)
-# A variance about a centre that is more sds than this from the mean would lose its accuracy.
-_FARTHEST_CENTRE = 4
+# An sd below this share of the distances from a centre would be lost in their rounding.
+_LEAST_SD = 1e-4
 
 
 class Summary:
@@ -116,20 +117,28 @@ class Summary:
         return found
 
     def _spread(self, formula: str) -> Array:
-        """A formula's sd. Cases whose means lie close together share a centre, and so a query."""
+        """A formula's sd. Cases share a centre, and so a query, as far as rounding allows."""
         # In a unit near its values, a square stays within the range of floats.
         unit = float(f"{np.abs(np.asarray(self.node.values)).max() or 1:.0e}")
+
+        def squares_about(centre: float, rows: Any) -> Array:
+            return self._expected(f"(({formula} - ({centre!r})) / {unit!r})^2", rows)
+
         means, found = self.mean, np.full(len(self.mean), np.nan)
         waiting = [np.argsort(means)[: np.count_nonzero(~np.isnan(means))]]
         while waiting:
             if not len(rows := waiting.pop()):
                 continue
             centre = float(means[rows[len(rows) // 2]])
-            offsets = (means[rows] - centre) / unit
-            squares = self._expected(f"(({formula} - ({centre!r})) / {unit!r})^2", rows)
-            sds = np.sqrt(np.maximum(squares - offsets**2, 0))
-            found[rows], reach = unit * sds, _FARTHEST_CENTRE * sds
-            waiting += rows[offsets < -reach], rows[offsets > reach]
+            squares, offsets = squares_about(centre, rows), (means[rows] - centre) / unit
+            other = centre + unit * math.sqrt(max(squares.max(), 0))
+            if (step := (other - centre) / unit) and offsets.any():
+                # The square's own pieces give a slightly other mean, which a second centre finds.
+                own = (squares - squares_about(other, rows) + step**2) / (2 * step)
+                squares -= np.where(offsets, own**2, 0)
+            found[rows] = unit * (sds := np.sqrt(np.maximum(squares, 0)))
+            is_lost = sds < _LEAST_SD * step
+            waiting += rows[is_lost & (offsets < 0)], rows[is_lost & (offsets > 0)]
         return found
 
     def _expected(self, formula: str, rows: Any = _EVERY) -> Array:

@@ -288,6 +288,15 @@ def test_scored_rows_keep_their_sds_however_far_apart_they_lie():
     assert found == pytest.approx(expected, rel=1e-6, abs=0)
 
 
+def test_scored_sds_of_a_formula_with_steps():
+    text = "node X bins (0, 6, 12, 29) ~ uniform\nnode Y bins (0, 1, 9) ~ uniform\n"
+    cases = {"X": [1, 7, 1, 7], "Y": [0, 0, 5, 5]}
+    found = scored_moments(text + "node S = floor(X / 4) + Y", cases, "S")
+    # `floor(X / 4)` has two values in each of these intervals, with the chances 1/3 and 2/3.
+    variances = 2 / 9 + np.array([1, 1, 64, 64]) / 12
+    assert found[:, 1] == pytest.approx(np.sqrt(variances), rel=1e-2)
+
+
 def test_score_leaves_blank_the_moments_that_a_query_refuses():
     text = "node X[1..70] bins (0, 10, 1000) ~ exponential(mean: 10)\nnode T = sum(X)"
     with pytest.warns(bnet.Note, match="`T` has no mean and sd"):
