@@ -10,7 +10,7 @@ import numpy as np
 from bnet.compiler import compile_question, with_helpers
 from bnet.errors import EvidenceError, QueryError, TooLarge, note
 from bnet.inference.batches import parts
-from bnet.inference.expectations import batch_expectations
+from bnet.inference.expectations import stakes
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
 from bnet.model import Array, Computed, Helper, Intervals, MeanQuestion, Node, Term
@@ -118,11 +118,12 @@ class Summary:
 
     def _spread(self, formula: str) -> Array:
         """A formula's sd. Cases share a centre, and so a query, as far as rounding allows."""
-        # In a unit near its values, a square stays within the range of floats.
-        unit = float(f"{np.abs(np.asarray(self.node.values)).max() or 1:.0e}")
+        # A square stays within the range of floats if its root is within 1e50 of the unit.
+        unit = 10.0 ** round(math.log10(np.abs(np.asarray(self.node.values)).max() or 1), -2)
+        in_units = f" / {unit!r}" * (unit != 1)
 
         def squares_about(centre: float, rows: Any) -> Array:
-            return self._expected(f"(({formula} - ({centre!r})) / {unit!r})^2", rows)
+            return self._expected(f"(({formula} - ({centre!r})){in_units})^2", rows)
 
         means, found = self.mean, np.full(len(self.mean), np.nan)
         waiting = [np.argsort(means)[: np.count_nonzero(~np.isnan(means))]]
@@ -147,9 +148,11 @@ class Summary:
         case, groups = self._with([*asked.nodes], rows), dict[str, list[Term]]()
         for term in asked.terms:  # pairs of nodes, all asked at once, would make one great table
             groups.setdefault(min(term.nodes) if term.nodes[1:] else "", []).append(term)
-        means = [batch_expectations(case, terms) for terms in groups.values() or [[]]]
+        # Unlike a joint for each case, stakes let the pieces be summed out once for all cases.
+        sides = [stakes(case, terms, ()).reshape(2, -1) for terms in groups.values()]
         with refusing_overflow():
-            return np.asarray(np.sum(means, 0))
+            total = sum([gains - losses for gains, losses in sides])
+        return np.where(np.isnan(self.chances[0, rows]), np.nan, total)
 
     def interval(self, tail: float) -> tuple[float, float] | None:
         """For one case. None where only whole states can be given."""
