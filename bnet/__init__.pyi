@@ -1,3 +1,4 @@
+from .analysis.explanation.comparisons import Comparison as Comparison
 from .analysis.explanation.frequencies import Frequencies as Frequencies
 from .analysis.explanation.frequencies import freq as freq
 from .analysis.explanation.independence import Independence as Independence
@@ -8,6 +9,7 @@ from .analysis.explanation.outcomes import Outcomes as Outcomes
 from .analysis.explanation.outcomes import table as table
 from .analysis.explanation.updating import Explanation as Explanation
 from .analysis.explanation.updating import explain as explain
+from .analysis.parameters.ranges import Ranges as Ranges
 from .analysis.parameters.sensitivities import Sensitivities as Sensitivities
 from .analysis.parameters.sensitivities import sensitivity as sensitivity
 from .analysis.parameters.solutions import Solutions as Solutions
@@ -36,6 +38,7 @@ from .analysis.reliability.cutsets import cutsets as cutsets
 from .analysis.reliability.importance import Importance as Importance
 from .analysis.reliability.importance import Measures as Measures
 from .analysis.reliability.importance import importance as importance
+from .analysis.worlds import Asking as Asking
 from .cases.fit import Fit as Fit
 from .cases.fit import FitOptions as FitOptions
 from .cases.fit import fit as fit

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fractions import Fraction
 
+MARGIN = 2.4  # standard errors that cover 95%, by Student's t for eight replicates
 # A number without a sign, as bnet and most other tools write it.
 NUMBER_PATTERN = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
@@ -92,3 +93,11 @@ def told_apart(numbers: Sequence[float], digits: int = 6) -> list[str]:
     while len(set(texts := [f"{number:.{digits}g}" for number in numbers])) < len(set(numbers)):
         digits += 1
     return texts
+
+
+def margin_text(value: float, error: float) -> str:
+    """A sampled amount with its 95% margin, both to the first digit of that."""
+    if not MARGIN * error > 1e-4 * abs(value):
+        return significant(value)
+    places = -math.floor(math.log10(MARGIN * error))
+    return " ± ".join(f"{round(number, places):.12g}" for number in (value, MARGIN * error))

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bnet.compiler import compile_question
+from bnet.analysis.targets import Target, read_target
 from bnet.errors import QueryError
 from bnet.inference import (
     Scenario,
@@ -17,17 +17,21 @@ from bnet.inference import (
     fraction_marginals,
     fraction_split,
 )
-from bnet.model import MeanQuestion, Network, Node, NoisyMax, Table
+from bnet.model import Kind, MeanQuestion, Network, Node, NoisyMax, Table, TailQuestion
+from bnet.syntax.spelling import quoted
 
 Fractions: TypeAlias = NDArray[Any]
 
 
 def written_rows(network: Network, case: Scenario) -> Callable[[str], Fractions]:
     """Gives a node's rows as fractions. `network` is the model as it was loaded."""
+    origins = getattr(case.original, "origins", {})  # of a twin network
 
     @cache
     def rows_of(name: str) -> Fractions:
         node, own = case.network.nodes[name], network.nodes.get(name)
+        if (origin := origins.get(name)) and network.recipe:
+            return np.asarray(origin.of(network.recipe.fractions(origin.node)))
         if network.recipe and own and own.distribution is node.distribution:
             return network.recipe.fractions(name)
         return _decimal_rows(node)
@@ -63,10 +67,15 @@ def exact_joint(network: Network, case: Scenario, names: Sequence[str]) -> Fract
     return np.array(normalised(weights.ravel().tolist()), object).reshape(weights.shape)
 
 
-def exact_answer(network: Network, case: Scenario, text: str) -> Fraction:
-    question, rows_of = compile_question(network, text, exact=True), written_rows(network, case)
+def exact_answer(network: Network, case: Scenario, target: Target | None) -> Fraction:
+    if target is None:
+        utilities = [quoted(n) for n, node in network.nodes.items() if node.kind is Kind.UTILITY]
+        target = f"E({' + '.join(utilities)})"
+    (text, question), rows_of = read_target(network, target, True), written_rows(network, case)
     if isinstance(question, MeanQuestion):
         return Fraction(fraction_expectation(case, question.terms, rows_of))
+    if isinstance(question, TailQuestion):
+        raise QueryError(f"`{text}` is not worked out as a fraction", help="leave `fractions` out")
     return normalised(fraction_split(case, question.event, rows_of))[0]
 
 

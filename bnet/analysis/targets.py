@@ -1,22 +1,26 @@
-"""What a question is about: nodes, expressions such as `A + B`, an event, or a quantity's mean."""
+"""What is asked about: nodes, expressions such as `A + B`, an event, or a question."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeAlias, Unpack, assert_never
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias, Unpack, assert_never
 
 import numpy as np
 
+from bnet import inference
+from bnet.analysis.worlds import World
 from bnet.errors import EvidenceError, QueryError
-from bnet.findings.conditions import Options, read_conditions
-from bnet.findings.kinds import Finding, Holds, Observed, Reading, Weighted, event_findings
+from bnet.findings.conditions import Options
+from bnet.findings.kinds import Finding, Holds, Observed, Reading, Weighted
 from bnet.findings.parsing import Given, listed, looks_like_event, plain_findings, read_findings
-from bnet.inference import Scenario, scenario
+from bnet.inference import Scenario
 from bnet.inference.conditioning import for_findings
 from bnet.inference.structure import open_valued
 from bnet.model import (
     AllOf,
+    AnyQuestion,
+    Array,
     Event,
-    Helper,
     In,
     Kind,
     MeanQuestion,
@@ -24,15 +28,40 @@ from bnet.model import (
     Network,
     Node,
     Question,
-    mentioned,
+    TailQuestion,
 )
 from bnet.model.names import Names, find_nodes, match_name
+from bnet.numerals import probability_text, significant
 
 _OPERATOR = re.compile(r"[-+*/^(<>]")
 # Such as "Condition=present", {"Condition": "present"}, "X>3", "P(A = a | B = b)" or "E(Loss)".
 Target: TypeAlias = str | Mapping[str, object]
 
-_QUESTION = re.compile(r"\s*[PE] ?\(")
+# What a number is, which is also its key in JSON.
+Measure: TypeAlias = Literal["probability", "expectation", "value"]
+
+_QUESTION = re.compile(r'[^="]*?(?<![\w.])(P|E|quantile|tail_mean) ?\(')
+
+
+def is_question(network: Network, target: object) -> bool:
+    """Whether it is a text with `P(...)` or one of its kin in it."""
+    return isinstance(target, str) and bool(_QUESTION.match(target)) and target not in network.nodes
+
+
+def is_event(network: Network, text: str) -> bool:
+    """Whether it reads `Node=state`, and so is neither a node nor an expression."""
+    return "=" in text and not (match_name(network, text) or _is_expression(network, text))
+
+
+def several(target: Target | Sequence[Target] | None) -> dict[str, Target | None]:
+    """One target or a list of them, each by its text as typed."""
+    if target is None or isinstance(target, str | Mapping) or not isinstance(target, Iterable):
+        target = [] if target is None else [target]
+    found: dict[str, Target | None] = {}
+    for own in target:
+        pairs = own.items() if isinstance(own, Mapping) else None
+        found[str(own) if pairs is None else ", ".join(f"{k}={v}" for k, v in pairs)] = own
+    return found or {"expected utility": None}
 
 
 def asked(
@@ -41,24 +70,8 @@ def asked(
     """The scenario, with a node for each expression, and the names in each group of targets."""
     added: dict[str, Node] = {}
     names = [target_names(network, targets, added) for targets in groups]
-    if added:
-        from bnet.compiler import with_helpers  # a question about plain nodes needs no compiler
-
-        # The findings may use parameters, which a network with more nodes no longer has.
-        given, forced = read_findings(network, given), read_findings(network, options.get("do"))
-        network = with_helpers(network, [name for node in added.values() for name in node.parents])
-        network, options = network.with_nodes(added.values()), {**options, "do": forced}
-    return scenario(network, given, **options), names
-
-
-def open_decisions(network: Network, given: Given, options: Options, targets: Names) -> list[str]:
-    """The decisions that no finding fixes, among some targets or in their expressions."""
-    fixed = {action.node for action in read_conditions(network, given, **options).interventions}
-    expressions: dict[str, Node] = {}
-    used = target_names(network, targets, expressions)
-    used += [name for node in expressions.values() for name in node.parents]
-    used += [name for helper in used if isinstance(helper, Helper) for name in helper.reads]
-    return [name for name in dict.fromkeys(used) if name in network.decisions and name not in fixed]
+    every = [name for own in names for name in own]
+    return World(network, given, options, every, added=added.values()).scenario(), names
 
 
 def knowing(network: Network, given: Given) -> tuple[Network, Given]:
@@ -78,7 +91,7 @@ def single(case: Scenario, text: str, names: list[str]) -> Node:
 
 
 def target_names(network: Network, targets: Names, added: dict[str, Node]) -> list[str]:
-    """Each expression also goes into `added`, as a node."""
+    """Each expression and each utility also goes into `added`, as a node."""
     if targets is None:
         return network.derived(_chance_and_decision_nodes)
     nodes, names = network.nodes, dict[str, None]()
@@ -93,7 +106,9 @@ def target_names(network: Network, targets: Names, added: dict[str, Node]) -> li
             continue
         for name in found:
             if nodes[name].kind is Kind.UTILITY:
-                raise QueryError(f"`{name}` is a utility", help=f"ask for its mean, 'E({name})'")
+                from bnet.syntax.spelling import quoted
+
+                added[name] = _expression(network, quoted(name))._replace(name=name)
             names[name] = None
     return list(names)
 
@@ -113,55 +128,76 @@ def _is_expression(network: Network, text: str) -> bool:
 def _expression(network: Network, text: str) -> Node:
     from bnet.compiler import compile_expression
 
-    if re.match(r"\s*[PE] ?\(", text):
+    if is_question(network, text):
         hint = "give it alone, in one pair of quotes; in Python, call bnet.ask"
         raise QueryError(f"`{text}` is a question, where a node is needed", help=hint)
     return compile_expression(network, text)._replace(name=text)
 
 
-class Subject(NamedTuple):
-    """A question, with its own conditions among the scenario's findings."""
+def measure_of(question: AnyQuestion | None) -> Measure:
+    if isinstance(question, Question):
+        return "probability"
+    return "expectation" if isinstance(question, MeanQuestion) else "value"
 
-    label: str  # an event as typed, or the whole of `E(...)`
-    question: Question | MeanQuestion
+
+def title(label: str, measure: Measure) -> str:
+    return f"P({label})" if measure == "probability" else label
+
+
+def number_text(value: float, measure: Measure) -> str:
+    return probability_text(value) if measure == "probability" else significant(value)
+
+
+class Subject(NamedTuple):
+    """One question, with its own conditions among the scenario's."""
+
+    label: str  # an event as typed, or the whole of any other question
+    question: AnyQuestion
     scenario: Scenario
 
-    @property
-    def is_mean(self) -> bool:
-        return isinstance(self.question, MeanQuestion)
+    def levels(self) -> Array:
+        """By row: the answer, or a probability's log odds, which neither underflow nor round to 1.
 
-    @property
-    def nodes(self) -> list[str]:
-        """Those that it asks about, without its conditions."""
+        They are NaN where the findings are impossible.
+        """
+        match question := self.question:
+            case MeanQuestion():
+                return inference.batch_expectations(self.scenario, question.terms)
+            case TailQuestion():
+                return inference.batch_tails(self.scenario, question)
+        holds, fails = inference.batch_splits(self.scenario, question.event)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(holds - fails)
+
+    def level(self) -> float:
+        """The same for one case, whose findings must be possible."""
         if isinstance(self.question, MeanQuestion):
-            return [name for term in self.question.terms for name in term.nodes]
-        return list(mentioned(self.question.event))
-
-
-def title(label: str, is_mean: bool) -> str:
-    return label if is_mean else f"P({label})"
+            return inference.expectation(self.scenario, self.question.terms)
+        if math.isnan(level := self.levels().item()):
+            raise inference.impossible(self.scenario)
+        return level
 
 
 def subject(network: Network, target: Target, given: Given, **options: Unpack[Options]) -> Subject:
-    from bnet.compiler import with_helpers
-
     network, given = knowing(network, given)
     label, question = read_target(network, target)
-    network = with_helpers(network, question.nodes)
-    conditions = event_findings(network, question.given)
-    return Subject(label, question, scenario(network, [conditions, given], **options))
+    world = World(network, given, options, question.nodes, question.given)
+    return Subject(label, question, world.scenario())
 
 
-def read_target(network: Network, target: Target) -> tuple[str, Question | MeanQuestion]:
+def read_target(network: Network, target: Target, exact: bool = False) -> tuple[str, AnyQuestion]:
     from bnet.compiler import compile_question
 
     if isinstance(target, str):
         if (name := match_name(network, target) or "") in network.nodes:
             raise _no_state(network, name)
-        if _QUESTION.match(target):
-            question, text = compile_question(network, target), target.strip()
-            is_mean = isinstance(question, MeanQuestion)
-            return text if is_mean else text[text.index("(") + 1 : -1], question
+        if is_question(network, target):
+            question, text = compile_question(network, target, exact), target.strip()
+            if not isinstance(question, Question):
+                return text, question
+            wrapped = len(text) - len(text.lstrip("( "))
+            inner = text[text.index("(", wrapped) + 1 :]
+            return inner.rsplit(")", text[:wrapped].count("(") + 1)[0], question
     try:
         findings = plain_findings(network, target)
     except EvidenceError as error:

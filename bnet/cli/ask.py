@@ -1,9 +1,9 @@
 """The commands that ask a model about probabilities."""
 
-import re
 from argparse import Namespace
 
 import bnet
+from bnet.analysis import targets
 from bnet.cli import options
 from bnet.cli.emitter import emit
 from bnet.cli.options import command, flag, listed, option
@@ -20,12 +20,18 @@ _FRACTIONS = flag("--fractions", "also give exact fractions")
     bnet query networks/markers.bn 'P(Disease=Y | A=present or B=present)'
     bnet query networks/screening.bn Condition -g Test=positive --fractions
     bnet query networks/unknown_bias.bn 'E(Bias | Toss[1] = H)'
+    bnet query networks/simpson.bn \\
+        'P(Outcome=success | do(Treatment=open)) - P(Outcome=success | do(Treatment=keyhole))'
+    bnet query networks/losses.bn 'tail_mean(sum(Loss), 99%)'
+    bnet query networks/recovery.bn Recovery -g Drug=yes Recovery=yes --had Drug=no
     bnet query networks/coin.bn 'count(Toss = H)'
     bnet query networks/coin.bn Toss -g Toss=H,?,H --filter -o timeline.svg""",
     options.QUESTION,
+    options.HAD,
     option(
         "nodes NODE",
-        "nodes or expressions such as 'A + B' (default: all nodes), or one 'P(...)' or 'E(...)'",
+        "nodes or expressions such as 'A + B' (default: all nodes), or one question: "
+        "P(...), E(...), quantile(...), tail_mean(...), or arithmetic on them",
         nargs="*",
     ),
     flag("--joint", "give the nodes' joint posterior"),
@@ -44,11 +50,13 @@ def query(arguments: Namespace) -> None:
         arguments.usage_error("--interval takes a share between 0 and 1, such as 95%")
     (network, conditions), names = options.loaded(arguments), arguments.nodes
     conditions["fractions"] = arguments.fractions
-    is_question = any(re.match(r"\s*[PE] ?\(", n) and n not in network.nodes for n in names)
+    is_question = any(targets.is_question(network, name) for name in names)
     if (is_question or arguments.joint) and (arguments.filter or arguments.chart):
         arguments.usage_error("--filter and -o go with the posteriors of a repeated node")
     if is_question and (len(names) > 1 or arguments.joint):
-        arguments.usage_error("a question P(...) or E(...) stands alone, in one pair of quotes")
+        arguments.usage_error(
+            "a question such as P(...) stands alone, in one pair of quotes; `table` takes several"
+        )
     if is_question:
         emit(bnet.ask(network, names[0], **conditions), arguments)
     elif arguments.joint:
@@ -97,16 +105,29 @@ def mpe(arguments: Namespace) -> None:
 
 @command(
     """bnet table networks/markers.bn Disease --by A B
-    bnet table networks/screening.bn Condition --by Retest -g Test=positive --csv""",
+    bnet table networks/screening.bn Condition --by Retest -g Test=positive --csv
+    bnet table networks/simpson.bn 'P(Outcome = success)' --by 'do(Treatment)'
+    bnet table networks/cohort.bn 'E(-Cost)' 'E(Health) / wtp' --by Strategy --icer -o plane.svg""",
     options.QUESTION,
-    option("target NODE", "the node whose posterior is wanted"),
-    listed("--by NODE", "the results to go by", required=True),
+    options.HAD,
+    option(
+        "targets TARGET",
+        "a node, for its posterior; or questions (default: the expected utility)",
+        nargs="*",
+    ),
+    listed(
+        "--by NODE", "the results and decisions to go by; 'do(NODE)' sets a node", required=True
+    ),
+    flag("--icer", "rank the rows by two questions, a cost and then an effect"),
     _FRACTIONS,
+    options.chart("the cost-effectiveness plane, with --icer"),
 )
 def table(arguments: Namespace) -> None:
+    if arguments.chart and not arguments.icer:
+        arguments.usage_error("-o draws the plane of --icer")
     network, conditions = options.loaded(arguments)
-    conditions["fractions"] = arguments.fractions
-    emit(bnet.table(network, arguments.target, arguments.by, **conditions), arguments)
+    conditions |= options.picked(arguments, "fractions", "icer")
+    emit(bnet.table(network, arguments.targets, arguments.by, **conditions), arguments)
 
 
 @command(
@@ -140,18 +161,22 @@ def explain(arguments: Namespace) -> None:
 
 @command(
     """bnet independent networks/burglar_alarm.bn John Mary --given Alarm
-    bnet independent networks/burglar_alarm.bn Burglary Earthquake --given John -o path.svg""",
+    bnet independent networks/burglar_alarm.bn Burglary Earthquake --given John -o path.svg
+    bnet independent networks/simpson.bn Treatment Outcome --adjust""",
     options.MODEL,
     option("first A", "a node, or a repeated node"),
     option("second B", "another"),
     listed("-g --given NODE", "the nodes that are known"),
     listed("--do NODE", "the nodes that are set"),
+    flag("--adjust", "find what to adjust for, to get the effect of A on B from observations"),
+    listed("--unobserved NODE", "with --adjust, the nodes that cannot be used"),
     options.FORMATS,
     options.chart("the network with the open path"),
 )
 def independent(arguments: Namespace) -> None:
     network, ends = options.load_model(arguments), (arguments.first, arguments.second)
-    emit(bnet.independent(network, *ends, arguments.given, do=arguments.do), arguments)
+    chosen = options.picked(arguments, "given", "do", "adjust", "unobserved")
+    emit(bnet.independent(network, *ends, **chosen), arguments)
 
 
 @command(

@@ -5,13 +5,10 @@ from argparse import Namespace
 import bnet
 from bnet.cli import options
 from bnet.cli.emitter import emit
-from bnet.cli.options import command, listed, option
+from bnet.cli.options import command, flag, option
 
-_TARGET = option(
-    "target TARGET",
-    "what to follow, such as Condition=present or 'E(Loss)' (default: the expected utility)",
-    nargs="?",
-)
+_WHAT = "what to follow, such as Condition=present or 'E(Loss)' (default: the expected utility)"
+_TARGET = options.together(option("target TARGET", _WHAT, nargs="?"), options.HAD)
 
 
 @command(
@@ -20,20 +17,15 @@ _TARGET = option(
     bnet sweep networks/screening.bn Condition=present -g Test=positive \\
         --vary prevalence=0..0.2 specificity=0.8..1:0.01 -o map.svg""",
     options.QUESTION,
-    _TARGET,
-    listed(
-        "--vary NAME=VALUES",
-        "one or two parameters, each with a list, a range 0..1, or a range with a step 0..1:0.1",
-        type=options.assignment,
-        required=True,
-    ),
+    option("targets TARGET", _WHAT, nargs="*"),
+    options.HAD,
+    options.vary("one or two parameters, each with", required=True),
     options.chart("a curve or a heat map"),
 )
 def sweep(arguments: Namespace) -> None:
-    if len(vary := dict(arguments.vary)) < len(arguments.vary):
-        arguments.usage_error("--vary names a parameter twice")
+    vary = options.varied(arguments)
     network, conditions = options.loaded(arguments)
-    emit(bnet.sweep(network, arguments.target, vary=vary, **conditions), arguments)
+    emit(bnet.sweep(network, arguments.targets, vary=vary, **conditions), arguments)
 
 
 @command(
@@ -42,11 +34,11 @@ def sweep(arguments: Namespace) -> None:
     bnet solve networks/coin.bn Coin=biased -g Toss=H,H,T \\
         --for heads --equals 40% --between 0.5 1""",
     options.QUESTION,
-    options.EVENT,
+    _TARGET,
     option("--for NAME", "a parameter", dest="parameter", required=True),
     option(
         "--equals P",
-        "the probability or the mean that is wanted",
+        "the answer that is wanted",
         type=options.number,
         required=True,
     ),
@@ -66,20 +58,24 @@ def solve(arguments: Namespace) -> None:
 
 @command(
     """bnet sensitivity networks/screening.bn Condition=present -g Test=positive
-    bnet sensitivity networks/fault_tree.bn Cooling=lost -o tornado.svg""",
+    bnet sensitivity networks/fault_tree.bn Cooling=lost -o tornado.svg
+    bnet sensitivity networks/cohort.bn --ranges -o tornado.svg""",
     options.QUESTION,
-    options.EVENT,
+    _TARGET,
+    flag("--ranges", "give the answer at the ends of each uncertain parameter's central 95%%"),
     options.top(15),
     options.chart("a tornado chart"),
 )
 def sensitivity(arguments: Namespace) -> None:
     network, conditions = options.loaded(arguments)
-    emit(bnet.sensitivity(network, arguments.target, **conditions), arguments, arguments.top)
+    found = bnet.sensitivity(network, arguments.target, ranges=arguments.ranges, **conditions)
+    emit(found, arguments, arguments.top)
 
 
 @command(
     """bnet uncertainty trial.bn Condition=present -g Test=positive
-    bnet uncertainty losses.bn 'E(Loss)' --draws 65536 --seed 2 -o histogram.svg""",
+    bnet uncertainty losses.bn 'E(Loss)' --draws 65536 --seed 2 -o histogram.svg
+    bnet uncertainty networks/cohort.bn --vary wtp=0..50000 -o curves.svg""",
     options.QUESTION,
     _TARGET,
     option(
@@ -96,9 +92,11 @@ def sensitivity(arguments: Namespace) -> None:
         type=options.number,
         default=0.95,
     ),
-    options.chart("the histogram and the shares"),
+    options.vary("for acceptability curves, a parameter with"),
+    options.chart("the histogram and the shares, and with decisions what knowledge is worth"),
 )
 def uncertainty(arguments: Namespace) -> None:
     network, conditions = options.loaded(arguments)
     sampling = options.picked(arguments, "draws", "seed", "interval")
+    sampling["vary"] = options.varied(arguments)
     emit(bnet.uncertainty(network, arguments.target, **sampling, **conditions), arguments)

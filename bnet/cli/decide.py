@@ -14,20 +14,17 @@ from bnet.cli.options import command, listed, option
     bnet decide networks/treatment.bn --vary prevalence=0..1 -o thresholds.svg""",
     options.QUESTION,
     listed(
-        "--value-of NODE", "also give the gain from knowing each of these before the first decision"
+        "--value-of NAME",
+        "also give the gain from first knowing each of these nodes or uncertain parameters",
     ),
-    option(
-        "--vary NAME=LOW..HIGH",
-        "find the values of a parameter at which the best strategy changes",
-        type=options.assignment,
-    ),
+    options.vary("find where the best strategy changes, between the ends of a parameter's values"),
     options.chart("the strategies' curves, with --vary"),
 )
 def decide(arguments: Namespace) -> None:
     if arguments.chart and not arguments.vary:
         arguments.usage_error("-o draws the curves of --vary; `bnet draw` draws the diagram")
     network, conditions = options.loaded(arguments)
-    vary = arguments.vary and dict([arguments.vary])
+    vary = options.varied(arguments)
     emit(bnet.decide(network, value_of=arguments.value_of, vary=vary, **conditions), arguments)
 
 

@@ -92,6 +92,17 @@ def chart(what: str) -> Option:
     return option("-o --output OUT", f"also draw {what}: .svg, .png, .pdf", dest="chart")
 
 
+def vary(what: str, **settings: Any) -> Option:
+    help = f"{what}: a list 1%%,5%%, a range 0..1, or a range with a step 0..1:0.1"
+    return listed("--vary NAME=VALUES", help, type=assignment, **settings)
+
+
+def varied(arguments: Namespace) -> dict[str, str]:
+    if len(values := dict(arguments.vary)) < len(arguments.vary):
+        arguments.usage_error("--vary names a parameter twice")
+    return values
+
+
 def top(default: int) -> Option:
     help = f"how many to list as text (default: {default}); --json and --csv give all"
     return option("--top N", help, type=whole, default=default)
@@ -125,7 +136,7 @@ CONDITIONS = together(
         default=[],
     ),
     listed("--likelihood NODE=WEIGHTS", "uncertain evidence, such as xray=yes:0.8,no:0.2"),
-    listed("--do NODE=STATE", "interventions"),
+    listed("--do NODE=STATE", "interventions, or a policy such as Drug=yes:0.9,no:0.1"),
     BUDGET,
 )
 FORMATS = one_of(
@@ -134,6 +145,9 @@ FORMATS = one_of(
 QUESTION = together(MODEL, CONDITIONS, FORMATS)
 EVENT = option(
     "target TARGET", "the event to follow, such as Condition=present, 'X>3' or 'P(A = a or B = b)'"
+)
+HAD = listed(
+    "--had NODE=STATE", "what would have been otherwise; the findings then say what happened"
 )
 FORCE = flag(
     "--force",
@@ -175,6 +189,8 @@ def conditions(arguments: Namespace, network: Network) -> dict[str, Any]:
 
         given.append(read_findings(path, network))
     others = picked(arguments, "likelihood", "do") | budget(arguments)
+    if had := getattr(arguments, "had", None):
+        others["had"] = had
     return {"given": given + arguments.given, **others}
 
 

@@ -20,37 +20,41 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from decimal import Decimal, localcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bnet.compiler.events import Grounder, joined
 from bnet.compiler.expressions import ExpressionResolver
-from bnet.compiler.questions import Asker, NetworkNames
+from bnet.compiler.queries import QuestionResolver
+from bnet.compiler.questions import Asker, NetworkNames, QuestionGrounder
 from bnet.compiler.recipe import TextRecipe
-from bnet.compiler.resolve import resolve_query
 from bnet.compiler.scope import Copy, Scope
 from bnet.compiler.values import decimal_values, evaluate_number
 from bnet.errors import BnetError, EvidenceError, QueryError, note
 from bnet.model import (
+    AnyQuestion,
     Computed,
     Event,
     Helper,
     MeanQuestion,
     Network,
     Node,
-    Question,
     Utility,
     member_of,
     mentioned,
 )
 from bnet.numbers.decimals import CONTEXT, meant
 from bnet.numbers.domains import Domain
-from bnet.numbers.formulas import Number, nodes_in
+from bnet.numbers.formulas import Number, Value, nodes_in
 from bnet.numbers.parameters import Parameters
 from bnet.syntax.parser import parse_alone
 from bnet.syntax.source import Abandoned, Fault, Source
 from bnet.syntax.tree import Place, covering
 
+if TYPE_CHECKING:
+    from bnet.numbers.calculations import Calculation
+
 __all__ = [
+    "compile_calculation",
     "compile_event",
     "compile_expression",
     "compile_question",
@@ -76,10 +80,17 @@ def compile_text(
     return network
 
 
+def compile_calculation(network: Network, text: str) -> "Calculation":
+    """Arithmetic on questions. Those stay text, to be compiled one by one."""
+    with _asking(network, source := Source(text, "<question>"), QueryError) as (inner, scope):
+        formula = (resolver := QuestionResolver(inner)).asking(parse_alone(source, "question"))
+        return Asker(scope).calculation(formula, resolver.queries)
+
+
 def compile_question(
     network: Network, text: str, exact: bool = False, apart: bool = False
-) -> Question | MeanQuestion:
-    """`P(...)` or `E(...)`. With `exact`, the values of its terms are Fractions.
+) -> AnyQuestion:
+    """One question. With `exact`, the values of a mean's terms are Fractions.
 
     `apart` allows more terms than could be asked in one query.
     """
@@ -89,12 +100,17 @@ def compile_question(
             return network.recipe.fractions(utility)
         raise QueryError(f"exact fractions come from a .bn file's text, and `{utility}` has none")
 
-    with _asking(network, source := Source(text, "<question>"), QueryError) as (resolver, scope):
-        query = resolve_query(resolver, parse_alone(source, "question"))
+    with _asking(network, source := Source(text, "<question>"), QueryError) as (inner, scope):
+        formula = (resolver := QuestionResolver(inner)).asking(parse_alone(source, "question"))
+        if not isinstance(formula, Value):
+            hint = "`query`, `table` and `sweep` take arithmetic; in Python, call bnet.ask"
+            raise Fault("misplaced", "one question fits here, without arithmetic", formula.at, hint)
         scope.names.asks_apart = apart
-        question = Asker(scope, fractions if exact else None).question(query)
+        question = Asker(scope, fractions if exact else None).question(
+            resolver.queries[formula.node]
+        )
     if isinstance(question, MeanQuestion) and question.given:
-        known = with_findings(network, [event for _, event in question.given])
+        known = with_findings(network, [own.event for own in question.given if not own.world])
         if known is not network:
             return compile_question(known, text, exact, apart)
     return question._replace(parameters=question.parameters & network.parameters.keys())
@@ -114,7 +130,10 @@ def compile_expression(network: Network, text: str) -> Node:
         first, *others = parse_alone(source, "arguments")
         if others:
             raise Fault("syntax", "one expression fits here", covering(tuple(others)))
-        return Asker(scope).node(text, resolver.formula(first))
+        from bnet.compiler.quantities import node_for
+
+        ground = QuestionGrounder(scope).formula(resolver.formula(first))
+        return node_for(scope, text, ground)[0]
 
 
 def with_helpers(network: Network, names: Iterable[str]) -> Network:
@@ -123,7 +142,7 @@ def with_helpers(network: Network, names: Iterable[str]) -> Network:
         return network
     from bnet.compiler.intervals.helpers import extended
 
-    return extended(network, new)
+    return network.extended(lambda model: extended(model, new))
 
 
 def with_findings(network: Network, events: Iterable[Event]) -> Network:

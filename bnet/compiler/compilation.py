@@ -19,8 +19,6 @@ from bnet.numbers.parameters import Parameters
 from bnet.numbers.row_forms import Named, checked_values
 from bnet.syntax.source import Abandoned, Fault
 
-_DEFAULT_TOLERANCE = 1e-9  # relative
-
 
 class Compilation:
     """`parts` holds the texts of the parts. Without `bulk`, plain numbers are formulas too."""
@@ -80,15 +78,16 @@ class Compilation:
         asker = Asker(self.expansion.scope)
 
         def expectation(test: Test) -> Expectation:
-            question, scope = asker.question(test.query), asker.scope
-            value = float(self.parameters.number(scope.constant(test.value)))
-            tolerance = _DEFAULT_TOLERANCE * abs(value)
+            scope, tolerance = asker.scope, None
+            questions = scope.each(asker.question, test.queries.values())
+            sides = [asker.calculation(side, test.queries) for side in test.sides]
             if test.within:
                 tolerance = float(self.parameters.number(scope.constant(test.within)))
                 if tolerance < 0:
                     raise Fault("expect", "a tolerance is 0 or more", test.within.at)
             place = test.at.source.diagnostic(Fault("expect", "", test.at))
-            return Expectation(question, value, tolerance, test.at.text, place)
+            asked = dict(zip(test.queries, questions))
+            return Expectation(tuple(sides), asked, tolerance, test.at.text, place)
 
         with suppress(Abandoned):
             return asker.scope.each(expectation, self.module.tests)

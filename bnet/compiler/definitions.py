@@ -154,17 +154,20 @@ class UseDefinition(NamedTuple):
 
 
 class Query(NamedTuple):
-    """`P(...)` has a condition as its subject, and `E(...)` a formula."""
+    """One question. `P(...)` has a condition as its subject, and the others a formula."""
 
+    name: str  # one of `QUESTIONS`
     subject: Whenever | Equation
-    given: tuple[tuple[str, Condition], ...]  # each with its text
+    level: Formula | None  # of a quantile
+    given: tuple[tuple[str, Condition, str], ...]  # each with its text, and `do`, `had` or nothing
+    at: Site
 
 
 class Test(NamedTuple):
-    """An `expect` line."""
+    """An `expect` line. In its two sides, a `Value` stands for the query with that text."""
 
-    query: Query
-    value: Formula
+    sides: tuple[Formula, ...]
+    queries: dict[str, Query]
     within: Formula | None
     at: Site
 

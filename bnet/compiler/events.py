@@ -73,16 +73,12 @@ def _indicator(event: Event, at: Site) -> Formula:
 
 
 class Grounder:
-    """With `utilities`, a formula may mention one, as in `E(...)`.
+    """`asks` says that an event is no finding, so `N = 1` is that number and not its interval."""
 
-    `asks` says that the event is no finding, so that `N = 1` is that number and not its interval.
-    """
-
-    def __init__(self, scope: Scope, utilities: bool = False, asks: bool = False) -> None:
+    def __init__(self, scope: Scope, asks: bool = False) -> None:
         self._asks = asks
         self._cuts: dict[tuple[str, float], Decimal] = {}  # as written, by node and float
         self.scope, self.names = scope, scope.names
-        self._kind = "utility" if utilities else "parameter or node"
         self._is_for_parameter = False
 
     def formula(self, formula: Formula) -> Formula:
@@ -101,7 +97,7 @@ class Grounder:
     def _leaf(self, leaf: Formula, many: bool) -> list[Formula]:
         match leaf:
             case Reference():
-                return [Value(node, leaf.at) for node in self._nodes(leaf, many, self._kind)]
+                return [Value(n, leaf.at) for n in self._nodes(leaf, many, "parameter or node")]
             case Truth(condition, at):
                 return [_indicator(self.settled(x), at) for x in self.events(condition, many)]
             case Tally(conditions, at):

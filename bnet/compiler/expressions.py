@@ -45,6 +45,7 @@ _NOT_A_NUMBER = {
     "ELSE": "`else:` starts the last row of a table",
     "group": "write the cells without parentheses, and numbers with a decimal point",
     "range": "a range fits in a list of states, in brackets and after `in`",
+    "conditioned": "`|` stands only in a question, such as `P(Rain = yes | Grass = wet)`",
     "labelled": "only the arguments of a distribution have labels",
 }
 

@@ -1,8 +1,8 @@
-"""Compiles what is asked of a network: `P(...)`, `E(...)`, an event or an expression."""
+"""Compiles what is asked of a network: a question, an event or an expression."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,12 +12,78 @@ from bnet.compiler.events import Grounder
 from bnet.compiler.scope import Names, Scope, register_members
 from bnet.errors import QueryError
 from bnet.model.names import match_name, match_state
+from bnet.model.questions import Stake, stakes_of
 from bnet.numbers.domains import GAUSSIAN, UTILITY, Domain
-from bnet.numbers.formulas import Formula, Word
+from bnet.numbers.formulas import (
+    Condition,
+    Formula,
+    Reference,
+    Value,
+    Word,
+    leaves,
+    total,
+    with_values,
+)
+from bnet.numbers.linear import linear_terms
 from bnet.numbers.parameters import Parameters
-from bnet.numbers.table_formulas import InnerValues, Plan, TermPlan
+from bnet.numbers.table_formulas import InnerValues, TermPlan
 from bnet.numbers.table_rows import Evaluation, Exact
-from bnet.syntax.source import Fault
+from bnet.syntax.source import Fault, Site
+
+if TYPE_CHECKING:
+    from bnet.numbers.calculations import Calculation
+
+
+class QuestionGrounder(Grounder):
+    """In a question a utility reads as a computed node, and a repeated one as its members' sum."""
+
+    def with_utilities(self, formula: Formula) -> Formula:
+        """For a mean, which needs no node for a utility in which it is linear."""
+        ground = self.scope.grounded(formula, self._plain_leaf)
+        try:
+            linear_terms(ground, self.names.domains)
+        except Fault:
+            return with_values(ground, self._as_node)
+        return ground
+
+    def _plain_leaf(self, leaf: Formula, many: bool) -> list[Formula]:
+        if not isinstance(leaf, Reference):
+            return super()._leaf(leaf, many)
+        if not (names := self._utilities(leaf)):
+            return super()._leaf(leaf, many)
+        values: list[Formula] = [Value(name, leaf.at) for name in names]
+        return values if many else [total(values, leaf.at)]
+
+    def _leaf(self, leaf: Formula, many: bool) -> list[Formula]:
+        return [with_values(own, self._as_node) for own in self._plain_leaf(leaf, many)]
+
+    def _subjects(self, formula: Formula, many: bool) -> list[str] | None:
+        if not (isinstance(formula, Reference) and self._utilities(formula)):
+            return super()._subjects(formula, many)
+        found = self._leaf(formula, many)
+        return [x.node for x in found if isinstance(x, Value)] or None
+
+    def _utilities(self, reference: Reference) -> list[str]:
+        names, scope = self.names, self.scope
+        found = [names.find(path) for path in scope.paths(reference, scope.copy.prefix, True)]
+        kinds = {name and names.domains[name].kind for name in found}
+        return [name for name in found if name] if kinds == {model.Kind.UTILITY} else []
+
+    def _as_node(self, value: Value) -> Formula:
+        if self.names.domains[value.node].kind is not model.Kind.UTILITY:
+            return value
+        from bnet.compiler.quantities import utility_as_node
+
+        helper = utility_as_node(
+            self.scope, value.node, utility_of(self.scope, value.node, value.at), value.at
+        )
+        return Value(helper, value.at, value.is_midpoint)
+
+
+def utility_of(scope: Scope, name: str, at: Site) -> model.Utility:
+    if not isinstance(utility := scope.names.node(name).distribution, model.Utility):
+        raise Fault("pending", f"the values of `{name}` are still to come", at)
+    return utility
 
 
 class Asker:
@@ -26,33 +92,62 @@ class Asker:
     def __init__(self, scope: Scope, fractions: Callable[[str], Any] | None = None) -> None:
         self.scope, self.fractions, self.parameters = scope, fractions, scope.names.parameters
 
-    def question(self, query: Query) -> model.Question | model.MeanQuestion:
+    def calculation(self, formula: Formula, queries: Mapping[str, Query]) -> "Calculation":
+        from bnet.numbers.calculations import Calculation
+
+        def question(leaf: Formula, _: bool) -> list[Formula]:
+            return [leaf] if isinstance(leaf, Value) else self.scope.no_node(leaf)
+
+        ground = self.scope.grounded(formula, question)
+        names = {x.node: queries[x.node].name for x in leaves([ground]) if isinstance(x, Value)}
+        if not names:
+            self.parameters.number(ground)  # for its faults
+        return Calculation(ground, names, self.parameters)
+
+    def question(self, query: Query) -> model.AnyQuestion:
         scope, names = self.scope, self.scope.names
         # A question's parameters do not shape the model, so they are collected apart.
         structural, names.structural = names.structural, set()
         try:
-            parts = [(Grounder(scope), condition) for _, condition in query.given]
-            if not isinstance(query.subject, Equation):
-                parts.append((Grounder(scope, asks=True), query.subject.condition))
-            events = scope.each(lambda part: part[0].event(part[1]), parts)
+            parts = scope.each(lambda own: self._premises(*own), query.given)
+            given = tuple(chain.from_iterable(parts))
+            events = [premise.event for premise in given]
+            grounder, subject = QuestionGrounder(scope, asks=True), query.subject
+            if not isinstance(subject, Equation):
+                events.append(grounder.event(subject.condition))
             Grounder(scope).settled(model.AllOf(tuple(events)))
-            given = tuple(zip([text for text, _ in query.given], events))
-            if not isinstance(query.subject, Equation):
+            if not isinstance(subject, Equation):
                 return model.Question(events[-1], given, self._used())
-            grounder = Grounder(scope, utilities=True, asks=True)
-            terms = self._terms(grounder.formula(query.subject.value))
-            return model.MeanQuestion(terms, given, self._used())
+            if query.level is None:
+                pairs = self._terms(grounder.with_utilities(subject.value))
+                terms, stakes = tuple([x for x, _ in pairs]), tuple([x for _, x in pairs])
+                return model.MeanQuestion(terms, given, self._used(), stakes)
+            from bnet.compiler.quantities import quantity
+
+            node = quantity(scope, grounder.formula(subject.value))
+            if not 0 < (level := scope.structural(query.level)) < 1:
+                message = f"a level is above 0 and below 1, such as 99%, not {float(level):g}"
+                raise Fault("arguments", message, query.level.at)
+            tail, is_mean = float(min(level, 1 - level)), query.name == "tail_mean"
+            return model.TailQuestion(node, tail, 2 * level >= 1, is_mean, given, self._used())
         finally:
             names.structural = structural
+
+    def _premises(self, text: str, condition: Condition, world: str) -> list[model.Premise]:
+        if not world:
+            return [model.Premise(text, QuestionGrounder(self.scope).event(condition))]
+        events = Grounder(self.scope).events(condition)
+        parts = [x for e in events for x in (e.events if isinstance(e, model.AllOf) else [e])]
+        return [model.Premise(text, event, world) for event in parts]
 
     def _used(self) -> frozenset[str]:
         return frozenset(self.parameters.behind(self.scope.names.structural))
 
-    def _terms(self, formula: Formula) -> tuple[model.Term, ...]:
+    def _terms(self, formula: Formula) -> list[tuple[model.Term, Stake | None]]:
         from bnet.compiler.terms import term_plans
 
         self.scope.fix([formula])
-        terms: list[model.Term] = []
+        terms: list[tuple[model.Term, Stake | None]] = []
         for plan in term_plans(self.scope, formula):
             for own in plan.table.axes.values():
                 if isinstance(own, InnerValues):
@@ -65,37 +160,27 @@ class Asker:
             is_utility = (
                 plan.times and self.scope.names.domains[plan.times].kind is model.Kind.UTILITY
             )
-            terms += self._scaled(plan, term) if is_utility else [term]
-        return tuple(terms)
+            terms += self._scaled(plan, term) if is_utility else [(term, None)]
+        return terms
 
-    def _scaled(self, plan: TermPlan, factor: model.Term) -> list[model.Term]:
+    def _scaled(self, plan: TermPlan, factor: model.Term) -> list[tuple[model.Term, Stake]]:
         """A utility's own terms, each times a factor."""
         from bnet.compiler.functions import laid_along
 
         name, at = factor.times or "", plan.table.rows[0].at
-        if not isinstance(utility := self.scope.names.node(name).distribution, model.Utility):
-            raise Fault("pending", f"the values of `{name}` are still to come", at)
-        self.scope.names.structural.update(self.scope.names.parameters_of(name))
+        utility = utility_of(self.scope, name, at)
         if self.fractions:
             if (rows := self.fractions(name)).shape != utility.rows.shape:
                 raise Fault("irrational", f"after a comparison, `{name}` is no exact fraction", at)
             utility = utility.with_rows(rows)
         terms = []
-        for own in utility.terms:
+        for own, stake in stakes_of(name, utility):
             axes = tuple(dict.fromkeys(factor.axes + own.axes))
             weight, values = (laid_along(t.values, t.axes, axes) for t in (factor, own))
             scaled = np.asarray(weight * values, own.values.dtype)
-            terms.append(model.Term(axes, scaled, own.times, own.skips | factor.skips))
+            term = model.Term(axes, scaled, own.times, own.skips | factor.skips)
+            terms.append((term, Stake(name, laid_along(stake.places, own.axes, axes), weight)))
         return terms
-
-    def node(self, name: str, written: Formula) -> model.Node:
-        from bnet.compiler.computed import defined
-
-        scope, evaluation = self.scope, Evaluation(self.parameters)
-        formula = Grounder(scope).formula(written)
-        domain, parents, content, _ = defined(scope, "Total", None, [], formula, written.at)
-        distribution = evaluation.distribution(content) if isinstance(content, Plan) else content
-        return model.Node(name, domain.states, tuple(parents), distribution)
 
 
 class NetworkNames(Names):

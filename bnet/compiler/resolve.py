@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from bnet.compiler import definitions
 from bnet.compiler.cycles import cycles
 from bnet.compiler.expressions import ExpressionResolver
+from bnet.compiler.queries import QuestionResolver
 from bnet.limits import MAX_STATES
 from bnet.numbers.decimals import decimal_text, numeral
 from bnet.numbers.distributions import FAMILIES
-from bnet.numbers.formulas import Formula, Junction, Range, Reference, Word
+from bnet.numbers.formulas import Formula, Range, Reference, Word
 from bnet.numbers.row_forms import CALLS, Amount, Cells, Named, Normal, Row, RowForm, form_of
 from bnet.syntax import tree
 from bnet.syntax.parser import rows_of
@@ -31,23 +32,6 @@ from bnet.syntax.tree import (
 
 if TYPE_CHECKING:
     from bnet.compiler.symbols import Symbols
-
-
-def resolve_query(expressions: ExpressionResolver, query: tree.Query) -> definitions.Query:
-    source = expressions.source
-    if query.name.text not in ("P", "E"):
-        raise Fault("syntax", "a question starts with `P(` or `E(`", query.name)
-    subject: definitions.Whenever | definitions.Equation
-    if query.name.text == "P":
-        conditions = expressions.each(expressions.condition, query.events)
-        subject = definitions.Whenever(Junction(True, "one", conditions, source.site(query)))
-    elif len(query.events) > 1:
-        hint = "ask for each by itself, or add them with `+`"
-        raise Fault("arguments", "`E(...)` takes one expression", query.events[1], hint)
-    else:
-        subject = definitions.Equation(expressions.formula(query.events[0]))
-    given = expressions.each(expressions.condition, query.given)
-    return definitions.Query(subject, tuple(zip(map(source.written, query.given), given)))
 
 
 def _needs(parameter: definitions.ParameterDefinition) -> frozenset[str]:
@@ -200,10 +184,10 @@ class ModuleResolver:
         return definitions.UseDefinition(head, self.load(use), tuple(bindings), use.start)
 
     def _test(self, line: tree.Expect) -> definitions.Test:
-        formula = self.expressions.formula
-        query = resolve_query(self.expressions, line.query)
-        within = formula(line.within) if line.within else None
-        return definitions.Test(query, formula(line.value), within, self.source.site(line))
+        resolver = QuestionResolver(self.expressions)
+        sides = resolver.asking(line.question), resolver.formula(line.value)
+        within = self.expressions.formula(line.within) if line.within else None
+        return definitions.Test(sides, resolver.queries, within, self.source.site(line))
 
 
 class BodyResolver:

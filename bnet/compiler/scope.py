@@ -372,7 +372,7 @@ class Scope:
         if self.renamed:
             found = [self.renamed.get(name, name) for name in found]
         for name in found:
-            if names.domains[name].kind is Kind.UTILITY and kind != "utility":
+            if names.domains[name].kind is Kind.UTILITY:
                 hint = f"use the nodes that `{name}` depends on; `E({name})` asks for its mean"
                 raise Fault(
                     "utility", f"nothing can depend on the utility `{name}`", reference.at, hint
@@ -384,7 +384,7 @@ class Scope:
             return found
         if name.removeprefix(self.copy.prefix) in self.copy.parameters:
             raise Fault("misplaced", f"`{at.text}` is a parameter, not a node", at)
-        raise self.unknown("node" if kind == "utility" else kind, name, at)
+        raise self.unknown(kind, name, at)
 
     def _is_faulty(self, local: str) -> bool:
         base = INDICES.sub("", local)

@@ -1,7 +1,9 @@
 """Reads numbers that are given from outside a model: `10%`, `1/3`, or a range such as `0..1`."""
 
-from collections.abc import Mapping, Sized
+import re
+from collections.abc import Iterable, Mapping
 from decimal import Decimal, localcontext
+from itertools import pairwise
 from numbers import Integral, Rational, Real
 from typing import TypeAlias
 
@@ -13,7 +15,9 @@ from bnet.numbers.parameters import Parameters
 from bnet.syntax.parser import parse_alone
 from bnet.syntax.source import Abandoned, Fault, Source
 
-SearchRange: TypeAlias = str | tuple[float | str, float | str]  # "0..1", or its two ends
+Values: TypeAlias = str | Iterable[float | str]  # "0..1", "0..1:0.1", "1%,10%", or a list
+
+_RANGE = re.compile(r"(.+?)\.\.(.+?)(?:(?:\s+step\s+|:)(.+))?")
 
 
 def decimal_value(value: float | str, name: str | None = None) -> Decimal:
@@ -47,11 +51,24 @@ def evaluate_number(text: float | str) -> float:
     return float(decimal_value(text))
 
 
-def range_ends(span: SearchRange) -> tuple[float, float]:
-    ends = span.split("..") if isinstance(span, str) else span
-    if not isinstance(ends, Sized) or len(ends) != 2:
+def ranges_in(written: Values) -> list[list[float]]:
+    """Each item of a list such as `1%,10%` or `0..1:0.1`: a number, or two ends and any step."""
+    if not isinstance(written, str):
+        return [
+            [evaluate_number(x)] for x in (written if isinstance(written, Iterable) else [written])
+        ]
+    items = [(_RANGE.fullmatch(item.strip()), item) for item in written.split(",")]
+    return [
+        [evaluate_number(x) for x in (own.groups() if own else [item]) if x is not None]
+        for own, item in items
+    ]
+
+
+def range_ends(span: Values) -> tuple[float, float]:
+    """For a search, which covers all that lies between the first value and the last."""
+    if len(ends := [end for item in ranges_in(span) for end in item[:2]]) < 2:
         raise QueryError(f"`{span}` is not a range", help="write its two ends, as in 0..1")
-    low, high = map(evaluate_number, ends)
-    if not low < high:
-        raise QueryError(f"the range must go upward, not from {low:g} to {high:g}")
-    return low, high
+    for low, high in pairwise(ends):
+        if not low < high:
+            raise QueryError(f"the range must go upward, not from {low:g} to {high:g}")
+    return ends[0], ends[-1]

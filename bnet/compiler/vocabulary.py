@@ -9,3 +9,11 @@ FUNCTIONS = {name: entry.arity for name, entry in functions.FUNCTIONS.items()}
 FUNCTIONS |= {"sum": None, "midpoint": 1}
 QUANTIFIERS = ("any", "all", "count")
 DISTRIBUTIONS = (*CALLS, *GATES)
+# Each with an example.
+QUESTIONS = {
+    "P": "P(Rain = yes)",
+    "E": "E(Loss)",
+    "quantile": "quantile(Loss, 99%)",
+    "tail_mean": "tail_mean(Loss, 99%)",
+}
+WORLDS = ("do", "had")  # among a question's conditions

@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from bnet.arguments import by_parameter
-from bnet.compiler.values import SearchRange, range_ends
+from bnet.compiler.values import Values, range_ends
 from bnet.decisions.advice import advised, following
 from bnet.decisions.forgetting import without_memory
 from bnet.decisions.results import Strategy
@@ -28,7 +28,7 @@ def decide(
     given: Given = None,
     *,
     value_of: Names = None,
-    vary: Mapping[str, SearchRange] | None = None,
+    vary: Mapping[str, Values] | None = None,
     **options: Unpack[Options],
 ) -> Strategy:
     """The strategy with the greatest expected utility.
@@ -37,6 +37,7 @@ def decide(
         network: A model with decisions and utilities.
         given: Findings, which are known from the start. One on a decision fixes it.
         value_of: Nodes for which to give the gain from knowing them before the first decision.
+            The gain from an uncertain parameter is sampled, as in `uncertainty`.
         vary: One parameter with its range, such as `{"prevalence": "0..1"}`, in which to find the
             values at which the best strategy changes.
         options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
@@ -51,17 +52,26 @@ def decide(
         hint = "one reads `decision Treat (yes, no) given Result`"
         raise QueryError("this model has no decision", help=hint)
     network = for_findings(network, conditions.findings)
-    names = () if value_of is None else find_nodes(network, value_of)
+    texts = [value_of] if isinstance(value_of, str) else [*(value_of or ())]
+    sampled = [n for n in texts if n in network.parameters and n not in network.nodes]
+    names = find_nodes(network, [text for text in texts if text not in sampled])
     varied = {} if vary is None else by_parameter(vary)
     if len(varied) > 1:
         raise QueryError(f"thresholds are found for one parameter, not {len(varied)}")
-    if not (names or varied) and any(forgets(network.nodes[name]) for name in network.decisions):
+    if not (texts or varied) and any(forgets(network.nodes[name]) for name in network.decisions):
         return without_memory(network, conditions)
     policies = Induction(network, conditions).policies()
     result = advised(network, conditions, policies)
     if names:
         gains = {name: _gain(network, conditions, name, policies) for name in names}
         result = replace(result, value_of_information=gains)
+    if sampled:
+        from bnet.analysis.parameters.research import sampled_values  # which is slow to import
+
+        found = sampled_values(network, given, options, sampled)
+        gains = result.value_of_information | {name: found[name][0] for name in sampled}
+        errors = {name: found[name][1] for name in sampled}
+        result = replace(result, value_of_information=gains, value_errors=errors)
     for name, span in varied.items():
         from bnet.decisions.thresholds import with_thresholds  # which is slow to import
 
@@ -71,7 +81,7 @@ def decide(
 
 def _gain(network: Network, conditions: Conditions, name: str, without: Sequence[Policy]) -> float:
     """The expected regret of the strategy `without` it, which subtracts no two totals."""
-    node, fixed = network.nodes[name], {action.node for action in conditions.interventions}
+    node, fixed = network.nodes[name], {x.node for x in conditions.interventions}
     if node.kind is not Kind.DISCRETE:
         hint = f"ask about a cut-off: node High (yes, no) when {name} > 3"
         message = f"`{name}` is a {node.kind.value} node, so knowing it first has no exact value"

@@ -15,8 +15,8 @@ from bnet.findings.kinds import Observed, Reading
 from bnet.inference.choices import Policy
 from bnet.inference.conditioning import conditioned
 from bnet.inference.expectations import expectation
-from bnet.inference.induction import Induction, utility_terms
-from bnet.model import Decision, Network, Node, Table
+from bnet.inference.induction import Induction
+from bnet.model import Decision, MeanQuestion, Network, Node, Table
 from bnet.model.influence import forgets, forgotten
 
 MAX_POLICIES_TRIED = 1_024
@@ -42,8 +42,10 @@ def without_memory(network: Network, conditions: Conditions) -> Strategy:
         (policy,) = Induction(network, conditions, replaced=[*blind, *tables]).policies()
         return policy
 
+    total = MeanQuestion.of_utilities(network.nodes.values())
+
     def worth(tables: Sequence[Node]) -> float:
-        return expectation(conditioned(network, conditions, tables), utility_terms(network))
+        return expectation(conditioned(network, conditions, tables), total.terms)
 
     tried = product(*[_tables(network, node) for node in seeing[:-1]])
     *others, _ = max(([*own, reply(own).node(network)] for own in tried), key=worth)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bnet.model import member_of
 from bnet.model.names import range_name
-from bnet.numerals import probability_text, significant, told_apart
+from bnet.numerals import margin_text, probability_text, significant, told_apart
 from bnet.report import Block, Grid, Records, Report, Result, Styled
 
 _MOST_DIGITS = 15
@@ -65,6 +65,7 @@ class Strategy(Result):
     utilities: dict[str, float]  # each one's own expectation
     policies: Policies  # for each decision that is not fixed, in order
     value_of_information: dict[str, float] = field(default_factory=dict)
+    value_errors: dict[str, float] = field(default_factory=dict)  # standard errors, where sampled
     parameter: str | None = None  # the one that was varied
     stretches: list[Stretch] = field(default_factory=list)
     tried: int = 0  # the number of its values
@@ -86,6 +87,8 @@ class Strategy(Result):
         }
         if self.value_of_information:
             data["value_of_information"] = self.value_of_information
+        if self.value_errors:
+            data["sampled"], data["value_errors"] = [*self.value_errors], self.value_errors
         if self.parameter is not None:
             stretches = [
                 {"low": low, "high": high, "policies": _policies_json(policies)}
@@ -130,7 +133,11 @@ class Strategy(Result):
             header = ["advice", "probability", *[f"if {option}" for option in options]]
             yield from ("", Grid(lines, header, range(1, len(header))))
         if gains := self.value_of_information:
-            lines = [[name, significant(gain)] for name, gain in gains.items()]
+            errors = self.value_errors
+            lines = [
+                [name, margin_text(gain, errors.get(name, 0)), "sampled" * (name in errors)]
+                for name, gain in gains.items()
+            ]
             yield from ("", Grid(lines, ["knowing first", "is worth"], right=[1]))
         edges = told_apart(
             [*[s.low for s in self.stretches], *[s.high for s in self.stretches[-1:]]]

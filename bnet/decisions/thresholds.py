@@ -17,7 +17,7 @@ from numpy.polynomial import chebyshev
 from numpy.typing import NDArray
 
 from bnet import progress
-from bnet.analysis.parameters.response import Response, moves_in_jumps
+from bnet.analysis.parameters.response import Response, check_parameters, moves_in_jumps
 from bnet.analysis.parameters.roots import Survey, starting_points
 from bnet.decisions.advice import advised, following
 from bnet.decisions.cell_bounds import degree, telling_points
@@ -86,8 +86,8 @@ class _Solver:
 
     def __init__(self, response: Response, parameter: str, ends: tuple[float, float]) -> None:
         self.response, self.parameter, self.tried = response, parameter, 0
-        response.check_parameters([parameter])
-        if moves_in_jumps(network := response.network, parameter):
+        check_parameters(response.model, [parameter])
+        if moves_in_jumps(network := response.model, parameter):
             raise self._reshapes()
         self._shape = _shape(network)
         for end in ends:
@@ -106,7 +106,7 @@ class _Solver:
         )
 
     def _check(self, network: Network) -> None:
-        if network is not self.response.network and _shape(network) != self._shape:
+        if network is not self.response.model and _shape(network) != self._shape:
             raise self._reshapes()
 
     def solved(self, points: Array, option: int | None = None) -> _Solutions:
@@ -115,7 +115,7 @@ class _Solver:
         shape = len(points), self.options
         found = _Solutions(np.zeros(shape), np.zeros(shape, bool), np.zeros(len(points), bool))
         for own, rows, places in self.response.variants(*self._at(points)):
-            self._check(own.network)
+            self._check(own.model)
             found.is_sound[places] = True
             policies = islice(own.induction.backward(rows), stages)
             for policy, (start, stop) in zip(policies, pairwise(self._edges)):

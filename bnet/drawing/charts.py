@@ -2,7 +2,6 @@
 
 import io
 import math
-import textwrap
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -10,16 +9,19 @@ from typing import Any, assert_never
 
 import numpy as np
 
+from bnet.analysis.explanation.comparisons import Comparison
 from bnet.analysis.explanation.frequencies import Frequencies
 from bnet.analysis.explanation.independence import Independence
 from bnet.analysis.explanation.updating import Explanation
+from bnet.analysis.parameters.priors import share_text
+from bnet.analysis.parameters.ranges import Ranges
 from bnet.analysis.parameters.sensitivities import Sensitivities
 from bnet.analysis.parameters.sweeps import Sweep
-from bnet.analysis.parameters.uncertainty import Uncertainty, share_text
+from bnet.analysis.parameters.uncertainty import Uncertainty
 from bnet.analysis.targets import title
 from bnet.cases.validate import Validation
 from bnet.decisions import Strategy
-from bnet.drawing import boxes, style
+from bnet.drawing import boxes, options, style
 from bnet.drawing.diagram import draw_path
 from bnet.drawing.graph import new_graph
 from bnet.drawing.picture import Picture, dot_picture
@@ -53,10 +55,6 @@ _SETTINGS: Any = {
 MAX_PANELS = 8
 _MOST_LANES = 12
 _MOST_DOTS = 60
-_HUES = [style.POSTERIOR, style.PRIOR, "#009e73", style.FORCED, "#cc79a7", "#56b4e9"]
-_DASHES = ["-", "--", ":"]
-_CURVE_POINTS = 41
-_MOST_STRATEGIES_NAMED = 8
 # Okabe and Ito's hues. More states than these could not be told apart, so the commonest are drawn.
 _ROC_HUES = (style.POSTERIOR, style.PRIOR, "#009e73", "#cc79a7", "#56b4e9", "#d55e00", style.INK)
 _MOST_STATES_NAMED = 30
@@ -71,6 +69,8 @@ def chart(
     | Frequencies
     | Independence
     | Posteriors
+    | Ranges
+    | Comparison
     | Sensitivities
     | Sweep
     | Uncertainty
@@ -82,6 +82,7 @@ def chart(
     Args:
         result: What `explain`, `freq`, `independent`, `sensitivity`, `sweep`, `uncertainty`
             or `validate` returned; or `query` for a repeated node, or `decide` with `vary`.
+            Also `table` with `icer`.
 
     >>> found = bnet.freq(bnet.load("networks/screening.bn"), ["Condition", "Test"])
     >>> "9,405" in bnet.chart(found).svg
@@ -98,6 +99,12 @@ def chart(
             plot = partial(_path, result)
         case Sensitivities():
             plot = partial(_tornado, result)
+        case Ranges():
+            plot = partial(options.swings, result)
+        case Comparison() if not any(own.against for own in result.standings or ()):
+            raise QueryError("a table has a plane only when `icer` compares some of its rows")
+        case Comparison():
+            plot = partial(options.plane, result)
         case Sweep():
             plot = partial(_sweep, result)
         case Uncertainty():
@@ -105,7 +112,7 @@ def chart(
         case Strategy() if result.parameter is None:
             raise QueryError("a strategy has curves only when a parameter varies", "pass `vary`")
         case Strategy():
-            plot = partial(_strategies, result)
+            plot = partial(options.strategies, result)
         case Validation():
             plot = partial(_validation, result)
         case _:
@@ -180,25 +187,46 @@ def _fitting_axis(axes: Any, name: str, values: Any, is_free: bool = False) -> N
 
 
 def _sweep(result: Sweep, figure: Any) -> None:
-    axes, name = figure.subplots(), title(result.target, result.is_mean)
+    """Curves that are all probabilities share a panel. Anything else gets its own."""
     (parameter, values), *second = result.values.items()
-    grid = np.array([point.value for point in result.points], dtype=float)
-    grid = grid.reshape(len(values), -1)[np.argsort(values)]
-    axes.set_xlabel(short(parameter))
-    if not second:
-        marker = "o" if len(values) <= 25 else None
-        axes.plot(sorted(values), grid, color=style.POSTERIOR, marker=marker, markersize=4)
+    grids = np.array([[*point.values.values()] for point in result.points], dtype=float)
+    grids = np.moveaxis(
+        grids.reshape(len(values), -1, len(result.titles))[np.argsort(values)], -1, 0
+    )
+    are_free = [measure != "probability" for measure in result.measures.values()]
+    count = len(grids) if second or any(are_free) else 1
+    if count > MAX_PANELS:
+        raise TooLarge(f"a sweep draws at most {MAX_PANELS} panels, not {count}")
+    figure.set_size_inches(6.8, 1.2 + 2.8 * count)
+    panels = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
+    panels[-1].set_xlabel(short(parameter))
+    for place, (name, grid, is_free) in enumerate(zip(result.titles, grids, are_free)):
+        axes = panels[place % count]
+        if second:
+            _heat_map(axes, name, sorted(values), second[0], grid, is_free)
+            continue
+        look = {**style.line(place), "marker": "o" if len(values) <= 25 else None}
+        axes.plot(sorted(values), grid, markersize=4, label=short(name), **look)
         if is_wide := _is_wide(np.array(values)):
             _logarithmic(axes, "x")
-        _fitting_axis(axes, name, grid, result.is_mean or (is_wide and _is_wide(grid)))
-        return
-    other, levels = second[0]
-    shades = grid[:, np.argsort(levels)].T
-    is_whole = not result.is_mean and np.nanmax(grid) >= _SMALL
+        if count < len(grids):
+            name, grid = "probability", grids
+            axes.legend(frameon=False)
+        _fitting_axis(axes, name, grid, is_free or (is_wide and _is_wide(grid)))
+
+
+def _heat_map(
+    axes: Any, name: str, across: list[float], up: tuple[str, list[float]], grid: Any, is_free: bool
+) -> None:
+    other, levels = up
+    is_whole = not is_free and np.nanmax(grid) >= _SMALL
     ends = {"vmin": 0, "vmax": 1} if is_whole else {}
-    mesh = axes.pcolormesh(sorted(values), sorted(levels), shades, cmap="Blues", **ends)
+    mesh = axes.pcolormesh(
+        across, sorted(levels), grid[:, np.argsort(levels)].T, cmap="Blues", **ends
+    )
     axes.set_ylabel(short(other))
-    figure.colorbar(mesh, label=short(name), format=(lambda p, _: f"{p:.0%}") if is_whole else None)
+    percents = (lambda p, _: f"{p:.0%}") if is_whole else None
+    axes.figure.colorbar(mesh, label=short(name), format=percents)
 
 
 def _bars(axes: Any, names: list[str], sizes: list[float], texts: list[str]) -> None:
@@ -211,7 +239,7 @@ def _bars(axes: Any, names: list[str], sizes: list[float], texts: list[str]) -> 
 
 def _tornado(result: Sensitivities, figure: Any) -> None:
     axes, top = figure.subplots(), result.leading(_MOST_BARS)
-    (measure, sizes), name = result.sizes(top), short(title(result.target, result.is_mean))
+    (measure, sizes), name = result.sizes(top), short(title(result.target, result.measure))
     figure.set_size_inches(8, 1.2 + 0.3 * len(top))
     _bars(axes, [entry.parameter for entry in top], sizes, [significant(size, 3) for size in sizes])
     axes.axvline(0, color=style.LINE, linewidth=0.8)
@@ -222,15 +250,32 @@ def _tornado(result: Sensitivities, figure: Any) -> None:
 
 
 def _spread(result: Uncertainty, figure: Any) -> None:
-    """A histogram of the draws, above the parameters' shares of its variance."""
-    panels = [("share of the variance", dict(list(result.shares.items())[:_MOST_BARS]))]
-    if result.decision:
-        panels.append(
-            (f"how often each choice of {short(result.decision)} is best", result.best_choices)
-        )
-    heights = [3, *[0.3 * len(shares) + 0.1 for _, shares in panels]]
+    """What bears on a decision comes first; then the histogram, and the shares of its variance."""
+    bars: list[tuple[str, dict[str, float], Callable[[float], str]]] = []
+    if result.evpi:
+        name = f"the value of knowing one parameter; all are worth {significant(result.evpi, 3)}"
+        gains = {parameter: gain for parameter, gain in result.evppi.items() if gain}
+        bars += [(name, gains, partial(significant, digits=2))] if gains else []
+    if result.decision and not result.acceptability:
+        name = f"how often each choice of {short(result.decision)} is best"
+        bars.append((name, result.best_choices, share_text))
+    bars.append(("share of the variance", result.shares, share_text))
+    heights = [0.3 * min(len(sizes), _MOST_BARS) + 0.1 for _, sizes, _ in bars]
+    heights = [*[3] * bool(result.acceptability), *heights[:-1], 3, heights[-1]]
     figure.set_size_inches(6.8, sum(heights) + 0.6 * len(heights))
-    axes, *others = figure.subplots(len(heights), height_ratios=heights)
+    panels = [*figure.subplots(len(heights), height_ratios=heights)]
+    _histogram(result, panels.pop(-2))
+    if result.acceptability:
+        options.acceptability(result, panels.pop(0))
+    for panel, (name, sizes, text) in zip(panels, bars):
+        top = dict(list(sizes.items())[:_MOST_BARS])
+        _bars(panel, list(top), list(top.values()), list(map(text, top.values())))
+        panel.set(xlim=(0, 1.1 * (1 if text is share_text else result.evpi or 1)), xticks=[])
+        panel.set_title(name, fontsize=10, loc="left")
+        panel.spines["bottom"].set_visible(False)
+
+
+def _histogram(result: Uncertainty, axes: Any) -> None:
     (low, *_, high), _, is_logarithmic = result.histogram
     edges = (np.geomspace if is_logarithmic else np.linspace)(low, high, _HISTOGRAM_BINS + 1)
     axes.hist(result.samples, edges if high > low else 1, color=style.POSTERIOR, rwidth=0.9)
@@ -240,16 +285,12 @@ def _spread(result: Uncertainty, figure: Any) -> None:
     written = f"with the written values {significant(result.value)}"
     axes.axvline(result.value, color=style.PRIOR, linestyle="--", label=written)
     axes.set(
-        xlabel=short(title(result.target, result.is_mean)), ylabel=f"of {result.draws:,} draws"
+        xlabel=short(title(result.target, result.measure)), ylabel=f"of {result.draws:,} draws"
     )
     if is_logarithmic:
         _logarithmic(axes, "x")
-    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
-    for panel, (name, shares) in zip(others, panels):
-        _bars(panel, list(shares), list(shares.values()), list(map(share_text, shares.values())))
-        panel.set(xlim=(0, 1.1), xticks=[])
-        panel.set_title(name, fontsize=10, loc="left")
-        panel.spines["bottom"].set_visible(False)
+    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1}
+    axes.legend(ncols=3, frameon=False, fontsize=8, **above)
 
 
 def _series(result: Posteriors) -> list[Series]:
@@ -310,8 +351,7 @@ def _curves(axes: Any, series: Series) -> None:
     chances = [b.probabilities for b in series.beliefs.values() if isinstance(b, Marginal)]
     marker = "o" if len(steps) <= _MOST_DOTS else None
     for place, (state, curve) in enumerate(zip(series.states, np.transpose(chances))):
-        turn, hue = divmod(place, len(_HUES))
-        look = {"color": _HUES[hue], "linestyle": _DASHES[turn % len(_DASHES)], "marker": marker}
+        look = {**style.line(place), "marker": marker}
         # A legend leaves out a label that starts with an underscore.
         axes.plot(steps, curve, markersize=3, label=" " + short(state), **look)
     _probability_axis(axes, series.name)
@@ -324,38 +364,6 @@ def _band(axes: Any, series: Series, mass: float) -> None:
     axes.fill_between(steps, lows, highs, color=style.WEIGHED, label=f"{100 * mass:.10g}% interval")
     axes.set_ylabel(short(series.name))
     axes.grid(axis="y")
-
-
-def _strategies(result: Strategy, figure: Any) -> None:
-    """The curve of each strategy that is best somewhere, and the thresholds between them."""
-    axes, stretches = figure.subplots(), result.stretches
-    even = np.linspace(stretches[0].low, stretches[-1].high, _CURVE_POINTS)
-    tops = []
-    for number, stretch in enumerate(stretches):
-        # A narrow stretch may hold none of the even points.
-        points = np.union1d(even, np.linspace(stretch.low, stretch.high, _CURVE_POINTS // 2))
-        colour = _HUES[number % len(_HUES)]
-        inside = (stretch.low <= points) & (points <= stretch.high)
-        values = np.array([stretch.value(point) for point in points.tolist()])
-        name = "\n".join(
-            textwrap.wrap("; ".join(map(short, stretch.advice)), 95, max_lines=4, placeholder=" …")
-        )
-        axes.plot(points, values, color=colour, linewidth=1, linestyle="--")
-        axes.plot(points[inside], values[inside], color=colour, linewidth=3, label=name)
-        tops += values[inside & ~np.isnan(values)].tolist()
-    for number, threshold in enumerate(result.thresholds[:_MOST_STRATEGIES_NAMED]):
-        axes.axvline(threshold, color=style.LINE, linewidth=0.8)
-        place = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
-        axes.annotate(f"{threshold:.4g}", (threshold, 0), (3, 4 + 12 * (number % 3)), **place)
-    # A poor strategy may fall far, and must not flatten the best ones.
-    if span := max(tops) - min(tops):
-        axes.set_ylim(max(axes.get_ylim()[0], min(tops) - 0.6 * span), max(tops) + 0.06 * span)
-    axes.set(xlabel=short(result.parameter or ""), ylabel="expected utility")
-    axes.grid(axis="y")
-    lines = axes.get_lines()[1 : 2 * min(len(stretches), _MOST_STRATEGIES_NAMED) : 2]
-    names = [line.get_label() for line in lines]
-    figure.legend(lines, names, loc="outside lower left", frameon=False, fontsize=9)
-    figure.set_size_inches(7.2, 3.8 + 0.2 * sum(name.count("\n") + 1 for name in names))
 
 
 def _validation(result: Validation, figure: Any) -> None:

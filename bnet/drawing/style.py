@@ -32,6 +32,14 @@ ROLES = {
     "observed": (OBSERVED, PAPER, OBSERVED),
     "set": (FORCED, PAPER, FORCED),
 }
+HUES = [POSTERIOR, PRIOR, "#009e73", FORCED, "#cc79a7", "#56b4e9"]
+_DASHES = ["-", "--", ":"]
+
+
+def line(place: int) -> dict[str, str]:
+    """The look of one of several curves."""
+    turn, hue = divmod(place, len(HUES))
+    return {"color": HUES[hue], "linestyle": _DASHES[turn % len(_DASHES)]}
 
 
 def short(text: str, most: int = 60) -> str:

@@ -8,8 +8,8 @@ import cython
 from bnet.engine import Budget
 from bnet.errors import EvidenceError
 from bnet.findings.budget import make_budget
-from bnet.findings.kinds import Finding, Observed, Reading
-from bnet.findings.parsing import Given, read_findings, read_likelihoods
+from bnet.findings.kinds import Action, Finding, Observed, Randomised, Reading
+from bnet.findings.parsing import Given, read_actions, read_findings, read_likelihoods
 from bnet.model import Network
 
 
@@ -18,7 +18,7 @@ class Options(TypedDict, total=False):
 
     Attributes:
         likelihood: uncertain evidence, as a weight for each state of a node.
-        do: interventions, written like findings.
+        do: interventions, written like findings; or for a policy, like likelihoods.
         max_memory: the memory budget, in bytes or as a text such as "4G".
         max_operations: the work budget, in multiplications.
     """
@@ -34,7 +34,7 @@ class Options(TypedDict, total=False):
 @dataclass(frozen=True, eq=False, repr=False)
 class Conditions:
     findings: list[Finding]
-    interventions: tuple[Observed | Reading, ...]  # a finding on a decision is one of these
+    interventions: tuple[Action, ...]  # a finding on a decision is one of these
     budget: Budget
 
 
@@ -49,12 +49,13 @@ def read_conditions(
 ) -> Conditions:
     if not isinstance(network, Network):
         raise TypeError(f"expected a network from bnet.load(), not {type(network).__name__}")
-    findings = _findings(network, given)
+    findings = _findings(network, given, read_findings)
     if likelihood is not None:
         findings += read_likelihoods(network, likelihood)
-    interventions = _findings(network, do)
+    interventions = _findings(network, do, read_actions)
     if network.decisions and findings:
         decisions = set(network.decisions)
+        decisions -= {action.node for action in interventions if isinstance(action, Randomised)}
         interventions += [finding for finding in findings if finding.node in decisions]
         findings = [finding for finding in findings if finding.node not in decisions]
     forced = tuple(_by_node(interventions, findings).values()) if interventions else ()
@@ -62,10 +63,10 @@ def read_conditions(
 
 
 @cython.cfunc
-def _findings(network: Network, given: Any) -> list[Finding]:
+def _findings(network: Network, given: Any, read: Any) -> list[Finding]:
     """A dict whose names and states are spelt as in the model needs no reading."""
     if type(given) is not dict:
-        return [] if given is None else read_findings(network, given)
+        return [] if given is None else list(read(network, given))
     pairs: dict[Any, Any] = given
     findings: list[Finding] = []
     nodes = network.nodes
@@ -76,34 +77,33 @@ def _findings(network: Network, given: Any) -> list[Finding]:
         except (KeyError, ValueError):
             place = None
         if place is None:
-            return read_findings(network, given)
+            return list(read(network, given))
         findings.append(Observed(f"{node.name}={node.states[place]}", node.name, place))
     return findings
 
 
-def _by_node(
-    interventions: list[Finding], findings: list[Finding]
-) -> dict[str, Observed | Reading]:
-    forced: dict[str, Observed | Reading] = {}
+def _by_node(interventions: list[Finding], findings: list[Finding]) -> dict[str, Action]:
+    forced: dict[str, Action] = {}
     for action in interventions:
-        if not isinstance(action, Observed | Reading):
+        if not isinstance(action, Observed | Reading | Randomised):
             raise EvidenceError(
                 f"an intervention or a choice sets one state, which `{action.label}` does not"
             )
         if not _agree(first := forced.setdefault(action.node, action), action):
             raise EvidenceError(f"the interventions {first.label} and {action.label} contradict")
     for finding in findings:
-        if finding.node in forced:
+        if finding.node in forced and not isinstance(forced[finding.node], Randomised):
             raise EvidenceError(
                 f"`{finding.node}` is both observed ({finding.label}) and set "
-                f"({forced[finding.node].label}). That asks for a counterfactual, what would "
-                "have happened instead, which bnet does not answer",
-                help="keep the finding to ask what follows from seeing it, or the intervention "
-                "to ask what follows from setting it",
+                f"({forced[finding.node].label})",
+                help="for a counterfactual, what would have happened instead, say `had` in place "
+                "of `do`",
             )
     return forced
 
 
-def _agree(first: Observed | Reading, second: Observed | Reading) -> bool:
+def _agree(first: Action, second: Action) -> bool:
+    if isinstance(first, Randomised) or isinstance(second, Randomised):
+        return first is second
     values = [f.state if isinstance(f, Observed) else f.value for f in (first, second)]
     return values[0] == values[1]

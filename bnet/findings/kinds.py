@@ -8,7 +8,7 @@ import cython
 import numpy as np
 
 from bnet.errors import QueryError
-from bnet.model import AllOf, Array, Event, In, Measured, Network, atoms
+from bnet.model import AllOf, Array, Event, In, Measured, Network, atoms, mentioned
 from bnet.native.types import Int
 
 
@@ -35,6 +35,11 @@ class Weighted:
     weights: Array
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Randomised(Weighted):
+    """A policy: an intervention that draws the node's state with these probabilities."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """A Gaussian node has this value."""
@@ -54,6 +59,11 @@ class Holds:
 
 
 Finding: TypeAlias = Observed | Weighted | Reading | Holds
+Action: TypeAlias = Observed | Reading | Randomised
+
+
+def nodes_of(finding: Finding) -> tuple[str, ...]:
+    return mentioned(finding.event) if isinstance(finding, Holds) else (finding.node,)
 
 
 def event_findings(network: Network, conditions: Iterable[tuple[str, Event]]) -> list[Finding]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from bnet.diagnostics import listing
 from bnet.errors import EvidenceError, note
-from bnet.findings.kinds import Finding, Observed, Reading, Weighted, event_findings
-from bnet.model import Array, Kind, Network, Node, member_of, state_number
+from bnet.findings.kinds import Finding, Observed, Randomised, Reading, Weighted, event_findings
+from bnet.model import ROW_TOLERANCE, Array, Kind, Network, Node, member_of, state_number
 from bnet.model.arrays import has_labels
 from bnet.model.names import (
     find_state,
@@ -45,6 +45,43 @@ def read_findings(network: Network, given: Given) -> list[Finding]:
     return findings
 
 
+def read_actions(network: Network, do: Given) -> list[Finding]:
+    """As `read_findings`, but a single node may have a probability for each of some states."""
+    actions: list[Finding] = []
+    for part in _parts(do):
+        if isinstance(part, Finding) or (isinstance(part, str) and not _has_weights(part)):
+            actions += read_findings(network, part)
+            continue
+        for name, value, negated in _statements(network, part):
+            node = network.nodes.get(name)
+            if node and node.states and not negated and _is_policy(node, value):
+                actions.append(_policy(node, value))
+            else:
+                actions += read_findings(network, part if negated else {name: value})
+    return actions
+
+
+def _has_weights(text: str) -> bool:
+    return ":" in text.partition("=")[2]
+
+
+def _is_policy(node: Node, value: Any) -> bool:
+    if isinstance(value, str):
+        return ":" in value and match_state(node, value) is None
+    return isinstance(value, Iterable)
+
+
+def _policy(node: Node, value: Any) -> Randomised:
+    weights = state_weights(node, value, "policy")
+    if abs((total := weights.sum()) - 1) > ROW_TOLERANCE:
+        raise EvidenceError(f"the policy for `{node.name}` adds up to {total:.10g}, not 1")
+    return Randomised(_weights_label(node, weights), node.name, weights / total)
+
+
+def _weights_label(node: Node, weights: Array) -> str:
+    return f"{node.name}=" + ",".join(f"{s}:{w:g}" for s, w in zip(node.states, weights))
+
+
 def _read_text(network: Network, text: str) -> list[Finding]:
     """Any event is a finding too, where the text is no plainer one."""
     try:
@@ -61,7 +98,7 @@ def _read_text(network: Network, text: str) -> list[Finding]:
     raise plain_fault
 
 
-def parameters_in(network: Network, given: Given) -> frozenset[str]:
+def parameters_in(network: Network, given: Given, are_set: bool = False) -> frozenset[str]:
     """The parameters that findings use, as in `Level > cut`. Findings move with their values."""
     from bnet.compiler import compile_question
 
@@ -71,7 +108,7 @@ def parameters_in(network: Network, given: Given) -> frozenset[str]:
             name.partition("[")[0] in part for name in network.parameters
         ):
             try:
-                plain_findings(network, part)
+                (read_actions if are_set and _has_weights(part) else plain_findings)(network, part)
             except EvidenceError:
                 _read_text(network, part)  # its faults are those of a finding
                 names |= compile_question(network, f"P(0 < 1 | {part})").parameters
@@ -111,8 +148,7 @@ def read_likelihoods(network: Network, likelihood: Given) -> list[Finding]:
                     help="it takes one chance node with states, as in xray=yes:0.8,no:0.2",
                 )
             weights = state_weights(node, value)
-            pairs = ",".join(f"{state}:{weight:g}" for state, weight in zip(node.states, weights))
-            findings.append(Weighted(f"{name}={pairs}", name, weights))
+            findings.append(Weighted(_weights_label(node, weights), name, weights))
     return findings
 
 
@@ -297,7 +333,8 @@ def _by_member(
     )
 
 
-def state_weights(node: Node, value: Any) -> Array:
+def state_weights(node: Node, value: Any, what: str = "likelihood") -> Array:
+    """In a policy, the states that are left out have 0."""
     pairs: list[tuple[Any, Any]]
     if isinstance(value, str):
         pairs = [item.rpartition(":")[::2] for item in items(node, value)]
@@ -309,17 +346,20 @@ def state_weights(node: Node, value: Any) -> Array:
     example = ",".join(f"{state}:0.5" for state in node.states[:4])
     hint = f"give each state a number, with decimal points, as in {node.name}={example}"
     if not pairs or any(state == "" and "" not in node.states for state, _ in pairs):
-        raise EvidenceError(f"the likelihood for `{node.name}` cannot be read", help=hint)
+        raise EvidenceError(f"the {what} for `{node.name}` cannot be read", help=hint)
     weights = np.full(len(node.states), math.nan)
     for state, text in pairs:
         place, weight = find_state(node, state), state_number(str(text).strip())
         if weight is None or weight < 0:
-            raise EvidenceError(f"`{text}` is not a likelihood: a number, 0 or more", help=hint)
+            kind = "probability" if what == "policy" else what
+            raise EvidenceError(f"`{text}` is not a {kind}: a number, 0 or more", help=hint)
         if not weight and re.match(r"[^eE]*[1-9]", str(text)):
             raise EvidenceError(f"the likelihood {text} is too small to be held", help="scale them")
         if not math.isnan(weights[place]):
-            raise EvidenceError(f"the likelihood for `{node.name}` gives `{state}` twice")
+            raise EvidenceError(f"the {what} for `{node.name}` gives `{state}` twice")
         weights[place] = weight
+    if what == "policy":
+        return np.where(np.isnan(weights), 0, weights)
     if missing := [state for state, weight in zip(node.states, weights) if math.isnan(weight)]:
         raise EvidenceError(f"the likelihood for `{node.name}` lacks {listing(missing)}", help=hint)
     return weights

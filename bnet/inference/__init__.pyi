@@ -36,3 +36,4 @@ from .sampling import Sampler as Sampler
 from .scenarios import BLANK as BLANK
 from .scenarios import Columns as Columns
 from .scenarios import Scenario as Scenario
+from .tails import batch_tails as batch_tails

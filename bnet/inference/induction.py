@@ -9,30 +9,27 @@ their sizes tell a tie from a difference.
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
 from bnet import progress
 from bnet.diagnostics import listing
 from bnet.errors import EvidenceError, ModelError, QueryError, TooLarge, note
 from bnet.findings.conditions import Conditions
-from bnet.findings.kinds import Finding, Holds, Observed, Reading
+from bnet.findings.kinds import Finding, Observed, Randomised, Reading, nodes_of
 from bnet.inference.batches import row_count
 from bnet.inference.choices import Policy, centred, compared
 from bnet.inference.expectations import stakes
 from bnet.inference.requests import NONE
-from bnet.inference.scenarios import Batch, Scenario
+from bnet.inference.scenarios import Batch, Scenario, forced
 from bnet.inference.structure import Tables
 from bnet.model import (
     Array,
     Gaussian,
     Kind,
+    MeanQuestion,
     Network,
     Node,
     Pending,
     Table,
     Term,
-    Utility,
-    mentioned,
 )
 from bnet.model.influence import Diagram, Stage
 
@@ -58,14 +55,21 @@ class Induction:
         replaced: Sequence[Node] = (),
     ) -> None:
         self._network, self._budget = network, conditions.budget
-        self._nodes = network.nodes
+        self._nodes, actions = network.nodes, conditions.interventions
+        # The state that a policy draws is a matter of chance, which a decision may come to know.
+        drawn = [action for action in actions if isinstance(action, Randomised)]
+        replaced = [*replaced, *[forced(network.nodes[own.node], own) for own in drawn]]
         if replaced:
             self._nodes = {**network.nodes, **{node.name: node for node in replaced}}
-        self._fixed = {action.node for action in conditions.interventions}
+        self._set = {action.node for action in actions}
+        for name, premises in network.premises.items():
+            if name not in self._set and (broken := self._set & premises):
+                raise QueryError(f"setting `{min(broken)}` may reach a row that `{name}` lacks")
+        self._fixed = self._set - {action.node for action in drawn}
         self.stages = _stages(network, self._nodes, conditions.findings, self._fixed, told)
         self._findings: dict[str, list[Finding]] = {}  # by their first node
-        for finding in (*conditions.interventions, *conditions.findings):
-            for name in _nodes_of(finding)[:1]:
+        for finding in (*[own for own in actions if own not in drawn], *conditions.findings):
+            for name in nodes_of(finding)[:1]:
                 self._findings.setdefault(name, []).append(finding)
         self._cases: dict[str, Scenario] = {}  # by decision, for further batches
 
@@ -80,7 +84,7 @@ class Induction:
             part[name] = node
             if name in self._findings:
                 own = self._findings[name]
-                findings += [f for f in own if stage.reached.issuperset(_nodes_of(f))]
+                findings += [f for f in own if stage.reached.issuperset(nodes_of(f))]
         tables = Tables(self._network, part, given)
         return Scenario(self._network, findings, self._budget, part=tables)
 
@@ -98,7 +102,7 @@ class Induction:
 
     def backward(self, variants: Mapping[str, Array] | None = None) -> Iterator[Policy]:
         """The same from the last to the first, each worked out when it is asked for."""
-        moved = varied_terms(self._nodes, variants) if variants else {}
+        moved = _varied_terms(self._nodes, variants) if variants else {}
         left: dict[str, list[Term]] = {}  # by decision, its value function
         for number, stage in enumerate(self.stages):
             progress.report("Deciding", number / len(self.stages))
@@ -109,7 +113,7 @@ class Induction:
             if variants:
                 self._cases[stage.decision] = case
                 rows = {name: variants[name] for name in stage.tables if name in variants}
-                rows = {name: own for name, own in rows.items() if name not in self._fixed}
+                rows = {name: own for name, own in rows.items() if name not in self._set}
                 shape.insert(0, count := len(next(iter(variants.values()))))
                 case = case.over(rows=rows) if rows else case.within(Batch(count, {}, NONE, {}))
             policy, left[stage.decision] = _solved(case, stage, terms, shape)
@@ -134,20 +138,10 @@ def _solved(
     return policy, [Term(situation, gains), Term(situation, losses)]
 
 
-def utility_terms(network: Network) -> list[Term]:
-    distributions = [node.distribution for node in network.nodes.values()]
-    return [term for own in distributions if isinstance(own, Utility) for term in own.terms]
-
-
-def varied_terms(nodes: Mapping[str, Node], variants: Mapping[str, Array]) -> dict[int, Term]:
+def _varied_terms(nodes: Mapping[str, Node], variants: Mapping[str, Array]) -> dict[int, Term]:
     """By `id`, the utilities' terms that `Recipe.batch` moves, with a first axis for its rows."""
-    moved = {}
-    for name, rows in variants.items():
-        if isinstance(utility := nodes[name].distribution, Utility):
-            ends = np.cumsum([term.values.size for term in utility.terms])
-            for term, values in zip(utility.terms, np.split(rows[:, 0], ends, axis=1)):
-                moved[id(term)] = term._replace(values=values.reshape(-1, *term.values.shape))
-    return moved
+    total = MeanQuestion.of_utilities([nodes[name] for name in variants])
+    return {id(total.terms[place]): term for place, term in total.moved(variants).items()}
 
 
 def following_best(network: Network, conditions: Conditions) -> list[Node]:
@@ -163,10 +157,6 @@ def note_best(policies: Sequence[Policy]) -> None:
         note(f"this is under the best strategy for {names}, which `bnet decide` shows")
 
 
-def _nodes_of(finding: Finding) -> tuple[str, ...]:
-    return mentioned(finding.event) if isinstance(finding, Holds) else (finding.node,)
-
-
 def _stages(
     network: Network,
     nodes: Mapping[str, Node],
@@ -174,17 +164,14 @@ def _stages(
     fixed: set[str],
     told: Sequence[str],
 ) -> list[Stage]:
-    for name, premises in network.premises.items():
-        if name not in fixed and (broken := fixed & premises):
-            raise QueryError(f"setting `{min(broken)}` may reach a row that `{name}` lacks")
     observed = {f.node for f in findings if isinstance(f, Observed | Reading)}
-    hinted = [_nodes_of(f) for f in findings if not isinstance(f, Observed | Reading)]
+    hinted = [nodes_of(f) for f in findings if not isinstance(f, Observed | Reading)]
     diagram = Diagram(nodes, network.order, fixed, observed, hinted, told)
     if diagram.open and not known_utilities(nodes.values()):
         hint = "add a `utility`, or fix every decision with a finding"
         raise QueryError("this model has no utility, so no choice is the best", help=hint)
     for finding in findings:
-        if decision := diagram.last_to_affect(_nodes_of(finding)):
+        if decision := diagram.last_to_affect(nodes_of(finding)):
             example = f"{decision}={nodes[decision].states[0]}"
             raise EvidenceError(
                 f"{finding.label} cannot be known from the start: it depends on the decision "

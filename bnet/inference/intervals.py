@@ -39,11 +39,13 @@ class Summary:
         case = self.case
         network = with_helpers(case.original, helpers)
         own = Scenario(network, case.findings, case.budget, case.interventions, case.policies)
-        columns = case.batch.columns if case.batch else {}
-        return own.over({case.structure.names[v]: column[rows] for v, column in columns.items()})
+        arrays = (case.batch.columns, case.batch.rows) if case.batch else ()
+        return own.over(
+            *[{case.structure.names[v]: x[rows] for v, x in each.items()} for each in arrays]
+        )
 
     @cached_property
-    def _position(self) -> tuple[list[str], Array]:
+    def position(self) -> tuple[list[str], Array]:
         """The helper that says in which piece of its interval the value is, and their shares."""
         if not self.is_compared:
             return [], np.ones((len(self.chances), 1))
@@ -52,9 +54,9 @@ class Summary:
         helper, shares = position(self.case.original, self.node)
         return [helper], shares
 
-    def _pieces(self) -> Iterator[tuple[slice, Array]]:
+    def pieces(self) -> Iterator[tuple[slice, Array]]:
         """Some cases, and their probabilities by row of the table, by interval and by piece."""
-        node, (helpers, shares) = self.node, self._position
+        node, (helpers, shares) = self.node, self.position
         names = [*(node.parents if is_named(node) else ()), node.name, *helpers]
         if not names[1:]:
             yield _EVERY, self.chances[None, :, None]
@@ -79,18 +81,18 @@ class Summary:
         return not seen
 
     @cached_property
-    def _formula(self) -> str | None:
+    def formula(self) -> str | None:
         """A computed node's, unless its states tell all."""
         own, has_bins = self.node.distribution, type(self.node.scale) is Intervals
         return own.text if isinstance(own, Computed) and self._is_open and not has_bins else None
 
     @cached_property
     def mean(self) -> Array:
-        return self._expected(self._formula) if self._formula else self._moments[0]
+        return self.expected(self.formula) if self.formula else self._moments[0]
 
     @cached_property
     def sd(self) -> Array:
-        return self._spread(self._formula) if self._formula else self._moments[1]
+        return self._spread(self.formula) if self.formula else self._moments[1]
 
     @cached_property
     def has_moments(self) -> bool:
@@ -106,13 +108,13 @@ class Summary:
     def _moments(self) -> Array:
         if type(self.node.scale) is not Intervals or not self._is_open:
             return np.array(mean_and_sd(self.chances, np.asarray(self.node.values)[:, None]))
-        inside, shares = Inside(self.node), self._position[1]
+        inside, shares = Inside(self.node), self.position[1]
         means, sds = inside.means, inside.sds
         if self.is_compared:
             means, sds = inside.piece_means(shares, False), inside.sds_in_pieces(shares)
         means, sds = means.reshape(-1, 1), sds.repeat(shares.shape[-1])[:, None]
         found = np.empty((2, self.chances.shape[-1]))
-        for rows, weights in self._pieces():
+        for rows, weights in self.pieces():
             found[:, rows] = mean_and_sd(weights.reshape(len(means), -1), means, sds)
         return found
 
@@ -123,7 +125,7 @@ class Summary:
         in_units = f" / {unit!r}" * (unit != 1)
 
         def squares_about(centre: float, rows: Any) -> Array:
-            return self._expected(f"(({formula} - ({centre!r})){in_units})^2", rows)
+            return self.expected(f"(({formula} - ({centre!r})){in_units})^2", rows)
 
         means, found = self.mean, np.full(len(self.mean), np.nan)
         waiting = [np.argsort(means)[: np.count_nonzero(~np.isnan(means))]]
@@ -142,7 +144,7 @@ class Summary:
             waiting += rows[is_lost & (offsets < 0)], rows[is_lost & (offsets > 0)]
         return found
 
-    def _expected(self, formula: str, rows: Any = _EVERY) -> Array:
+    def expected(self, formula: str, rows: Any = _EVERY) -> Array:
         asked = compile_question(self.case.original, f"E({formula})", apart=True)
         assert isinstance(asked, MeanQuestion)
         case, groups = self._with([*asked.nodes], rows), dict[str, list[Term]]()
@@ -158,6 +160,6 @@ class Summary:
         """For one case. None where only whole states can be given."""
         if not is_named(self.node):
             return None
-        ((_, weights),), inside = self._pieces(), Inside(self.node)
-        pieces = weights[..., 0], self._position[1]
+        ((_, weights),), inside = self.pieces(), Inside(self.node)
+        pieces = weights[..., 0], self.position[1]
         return inside.quantile(*pieces, tail, False), inside.quantile(*pieces, tail, True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bnet.engine import Array, Budget
 from bnet.errors import QueryError
-from bnet.findings.kinds import Finding, Holds, Observed, Reading, Weighted
+from bnet.findings.kinds import Action, Finding, Holds, Observed, Reading, Weighted
 from bnet.inference.structure import Structure, Tables
 from bnet.model import Event, Function, Gaussian, Network, Node, Table, mentioned
 
@@ -41,7 +41,7 @@ class Scenario:
 
     original: Network = cython.declare(object, visibility="readonly")
     budget: Budget = cython.declare(object, visibility="public")
-    interventions: tuple[Observed | Reading, ...] = cython.declare(tuple, visibility="readonly")
+    interventions: tuple[Action, ...] = cython.declare(tuple, visibility="readonly")
     policies: Sequence[Node] = cython.declare(object, visibility="readonly")
     tables: Tables = cython.declare(Tables, visibility="readonly")
     structure: Structure = cython.declare(Structure, visibility="readonly")
@@ -62,7 +62,7 @@ class Scenario:
         original: Network,
         findings: Iterable[Finding],
         budget: Budget,
-        interventions: tuple[Observed | Reading, ...] = (),
+        interventions: tuple[Action, ...] = (),
         policies: Sequence[Node] = (),
         part: Tables | None = None,
     ) -> None:
@@ -127,7 +127,7 @@ class Scenario:
         """The original with its tables replaced, for those who look at nodes. No query needs it."""
         if self._network is None:
             nodes = self.original.nodes
-            changed = [*self.policies, *[_forced(nodes[a.node], a) for a in self.interventions]]
+            changed = [*self.policies, *[forced(nodes[a.node], a) for a in self.interventions]]
             self._network = self.original.with_nodes(changed) if changed else self.original
         network: Network = self._network
         return network
@@ -186,9 +186,9 @@ class Scenario:
             for variable, column in by_variable.items()
             if not column.min(initial=0) > (-np.inf if variable in self.structure.inputs else BLANK)
         ]
-        forced = {action.node for action in self.interventions}
+        are_set = {action.node for action in self.interventions}
         numbers = {
-            variables[n]: own for n, own in rows.items() if n in variables and n not in forced
+            variables[n]: own for n, own in rows.items() if n in variables and n not in are_set
         }
         return self.within(Batch(len(given[0]), by_variable, frozenset(gappy), numbers))
 
@@ -220,10 +220,13 @@ class Scenario:
         return twin
 
 
-def _forced(node: Node, action: Observed | Reading) -> Node:
+def forced(node: Node, action: Action) -> Node:
+    """The node as an intervention leaves it."""
     own: Gaussian | Table
     if isinstance(action, Reading):
         own = Gaussian((), [action.value, 0])
+    elif isinstance(action, Weighted):
+        own = Table(action.weights / action.weights.sum())
     else:
         own = Table(np.arange(len(node.states)) == action.state)
     return node._replace(parents=(), distribution=own, tie="")

@@ -261,7 +261,7 @@ class Tables:
         """With these variables cut from their parents, for interventions.
 
         A Gaussian one gets its value. Any other gets a table of ones, and its state is then
-        observed, so that one cut serves all states.
+        observed or weighted, so that one cut serves all states and policies.
         """
         twin: Tables | None = self._cuts.get(values)
         if twin is None:

@@ -49,13 +49,21 @@ from bnet.model.nodes import (
     When,
     member_of,
 )
-from bnet.model.questions import Expectation, MeanQuestion, Question
+from bnet.model.questions import (
+    AnyQuestion,
+    Expectation,
+    MeanQuestion,
+    Premise,
+    Question,
+    TailQuestion,
+)
 from bnet.model.states import Intervals, Levels, Scale, state_number
 
 __all__ = [
     "ROW_TOLERANCE",
     "AllOf",
     "AnyOf",
+    "AnyQuestion",
     "Array",
     "Atom",
     "BadRow",
@@ -83,12 +91,14 @@ __all__ = [
     "NoisyMax",
     "Not",
     "Pending",
+    "Premise",
     "Prior",
     "Question",
     "Recipe",
     "Scale",
     "Shares",
     "Table",
+    "TailQuestion",
     "Term",
     "Threshold",
     "Utility",

@@ -5,7 +5,7 @@ Each may be made of the other: `(A + B > 7)` is an event about a function, and
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias, assert_never
 
@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 
 class Helper(str):
-    """The name of a hidden node, which says where values lie inside their intervals.
+    """The name of a hidden node, such as one that says where values lie inside their intervals.
 
-    It carries the `recipe` for that node, so that a question can bring helpers of its own.
+    It carries that node or the `recipe` for it, so that a question can bring helpers of its own.
     `reads` has the number of states of each node that it stands on.
     """
 
@@ -156,3 +156,27 @@ def atoms(whole: Event | Function) -> Iterator[Atom]:
 def mentioned(*wholes: Event | Function) -> tuple[str, ...]:
     """The nodes that events and functions speak of, in order of first mention."""
     return tuple(dict.fromkeys(atom.node for whole in wholes for atom in atoms(whole)))
+
+
+def renamed(whole: Event | Function, names: Mapping[str, str]) -> Any:
+    """The same about other nodes."""
+    match whole:
+        case In() | Threshold() | Measured():
+            return replace(whole, node=names.get(whole.node, whole.node))
+        case AllOf() | AnyOf() | Count():
+            return replace(whole, events=tuple([renamed(part, names) for part in whole.events]))
+        case Not():
+            return Not(renamed(whole.event, names))
+        case Yields():
+            return replace(whole, function=renamed(whole.function, names))
+        case Function():
+
+            def source(own: Input) -> Any:
+                if isinstance(own, str):
+                    return names.get(own, own)
+                return own if isinstance(own, int) else renamed(own, names)
+
+            steps = [step._replace(inputs=tuple(map(source, step.inputs))) for step in whole.steps]
+            return Function(tuple(steps))
+        case _:
+            assert_never(whole)

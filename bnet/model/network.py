@@ -75,6 +75,9 @@ class Recipe(Protocol):
     ) -> Mapping[str, NDArray[Any] | None]:
         """The rows that these parameters move, worked out in the caller's own arithmetic."""
 
+    def parameters_of(self, node: str) -> set[str]:
+        """Those in a node's cells."""
+
     def degrees(self, parameter: str) -> Mapping[str, float]:
         """For each node that it moves, the cells' degree in it; infinite for no polynomial."""
 
@@ -274,6 +277,10 @@ class Network:
                     helpers.add(name)
                 elif now.distribution is own:
                     yield now
+
+    def extended(self, extend: Callable[["Network"], "Network"]) -> "Network":
+        """With the helpers that `extend` adds. A twin network passes that on to its model."""
+        return extend(self)
 
     def derived(self, derive: Callable[["Network"], T]) -> T:
         """`derive(self)`, computed once for each network."""

@@ -166,9 +166,10 @@ class Shares(Table):
     """A helper's CPT, which follows from the edges of intervals and so is never learnt.
 
     Each of `shares` is a row, by state. `in_pieces` has the nodes whose intervals it subdivides.
+    With `is_monotone`, all rows follow from where one value lies in its interval, in one order.
     """
 
-    __slots__ = ("in_pieces", "is_rational", "shares")
+    __slots__ = ("in_pieces", "is_monotone", "is_rational", "shares")
 
     def __init__(
         self,
@@ -176,7 +177,9 @@ class Shares(Table):
         size: int,
         is_rational: bool,
         in_pieces: Sequence[str] = (),
+        is_monotone: bool = False,
     ) -> None:
+        self.is_monotone = is_monotone
         self.shares, self.is_rational, self.in_pieces = shares, is_rational, in_pieces
         rows = np.zeros((len(shares), size))
         for row, own in zip(rows, shares):
@@ -184,7 +187,8 @@ class Shares(Table):
         super().__init__(rows)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Shares, (self.shares, self.rows.shape[1], self.is_rational, self.in_pieces)
+        marks = self.is_rational, self.in_pieces, self.is_monotone
+        return Shares, (self.shares, self.rows.shape[1], *marks)
 
 
 class When:

@@ -154,3 +154,21 @@ class Inside:
                 break
             start, end = (middle, end) if (beyond(middle) > left) == is_upper else (start, middle)
         return float(start / 2 + end / 2)
+
+    @np.errstate(all="ignore")
+    def excess(self, weights: Array, pieces: Array, value: float, side: int) -> float:
+        """The mean amount by which it lies above the value, or with a side of -1 below it."""
+        is_in_pieces = pieces.shape[-1] > 1
+        means = self.piece_means(pieces, False) if is_in_pieces else self.means[..., None]
+        gaps, state = np.maximum(side * (means - value), 0), int(self.scale.places(value))
+        if not is_in_pieces and (width := self.highs[state] - self.lows[state]):
+            gap, far = self.scale.is_whole, (self.highs if side > 0 else self.lows)[state]
+            gaps[:, state] = abs(far - value) * (abs(far - value) + gap) / 2 / (width + gap)
+            for family, arguments, rows, _ in self.named:
+                first, last = self._edges(family)[state : state + 2]
+                edges, half = [first, value + side * gap / 2, last], int(side > 0)
+                logs = log_masses(family, arguments, edges)
+                share = np.exp(logs[:, half] - np.logaddexp(*logs.T))
+                inner = inner_moments(family, arguments, edges)[0][:, half]
+                gaps[rows, state, 0] = np.where(share > 0, share * side * (inner - value), 0)
+        return float((weights * gaps)[weights > 0].sum())

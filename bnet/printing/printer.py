@@ -35,6 +35,7 @@ _BINDINGS = {
     "path": (_ATOM, _ATOM, _ATOM),
     "member": (_ATOM, _RANGE, _RANGE),
     "call": (_ATOM, _ARGUMENT, _ARGUMENT),
+    "conditioned": (_ATOM, _ATOM, _ARGUMENT),
     "group": (_ATOM, _ARGUMENT, _ARGUMENT),
 }
 _SEPARATORS = {
@@ -81,6 +82,8 @@ def _operation(operation: Operation, in_index: bool) -> str:
             return marks[0].text + texts[0]
         case "call":
             return f"{marks[0].text}({', '.join(texts)})"
+        case "conditioned":
+            return f"{texts[0][:-1]} | {', '.join(texts[1:])})"
         case "group":
             return f"({', '.join(texts)})"
         case "member":
@@ -253,11 +256,10 @@ def statement_text(statement: Statement) -> str:
         case tree.Use():
             text = f"use {_head(statement.head)} from {quoted(statement.path.text)}"
             return text + with_clause(statement.bindings)
-        case tree.Expect(query):
-            lists = query.events, query.given
-            sides = [", ".join([printed(event, _ARGUMENT) for event in own]) for own in lists]
-            text = f"expect {query.name.text}({' | '.join(filter(None, sides))})"
-            return text + _clause("=", statement.value) + _clause("within", statement.within)
+        case tree.Expect(question, value, within):
+            return f"expect {printed(question, _SUM)}{_clause('=', value)}" + _clause(
+                "within", within
+            )
         case _:
             assert_never(statement)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from bnet.diagnostics import listing
-from bnet.findings.kinds import Finding, Holds, Observed, Reading
+from bnet.findings.kinds import Finding, Observed, Randomised, Reading, nodes_of
 from bnet.inference.scenarios import Scenario
-from bnet.model import Network, mentioned
+from bnet.model import Network
 from bnet.model.names import range_name
 from bnet.model.nodes import member_of
 from bnet.numerals import probability_text, significant
@@ -25,15 +25,14 @@ def indices_of(network: Network, name: str) -> tuple[int, ...]:
 
 def finding_indices(network: Network, finding: Finding) -> tuple[int, ...]:
     """The indices of the latest member that a finding speaks of."""
-    names = mentioned(finding.event) if isinstance(finding, Holds) else [finding.node]
-    return max([indices_of(network, name) for name in names], default=())
+    return max([indices_of(network, name) for name in nodes_of(finding)], default=())
 
 
 def settled_nodes(scenario: Scenario) -> dict[str, str]:
     """The nodes that have one known state or value, each "observed" or "set"."""
     known = [f for f in scenario.findings if isinstance(f, Observed | Reading)]
     settled = {finding.node: "observed" for finding in known}
-    return settled | {action.node: "set" for action in scenario.interventions}
+    return settled | {x.node: "set" for x in scenario.interventions if type(x) is not Randomised}
 
 
 class Series(NamedTuple):

@@ -168,9 +168,9 @@ class TreeBuilder:
         among = self.among([items[0], *items[2:]])
         return tree.Operation("not", (among,), (items[1],), among.start, among.end)
 
-    def question(self, items: Children) -> tree.Query:
-        given = items[4] if len(items) > 4 else ()
-        return tree.Query(items[0], items[2], given, items[0].start, items[-1].end)
+    def conditioned(self, items: Children) -> tree.Operation:
+        call = self.call([*items[:3], items[-1]])
+        return tree.Operation("conditioned", (call, *items[4]), (items[3],), call.start, call.end)
 
     def row(self, items: Children) -> tree.Row:
         return tree.Row(items[0] if len(items) > 2 else (), items[-2], items[-1])
@@ -247,8 +247,8 @@ class TreeBuilder:
         return tree.Use(head, self.word([path]), bindings or ())
 
     def expect(self, items: Children) -> tree.Expect:
-        _, query, _, value, within = items
-        return tree.Expect(query, value, within)
+        _, question, _, value, within = items
+        return tree.Expect(question, value, within)
 
     def parameter(self, items: Children) -> tree.Parameter:
         _, head, _, values = items

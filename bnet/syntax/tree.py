@@ -37,7 +37,7 @@ class Token(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """Any expression with parts. `marks` holds the tokens that go with the operands.
+    r"""Any expression with parts. `marks` holds the tokens that go with the operands.
 
     | type | marks |
     |---|---|
@@ -45,6 +45,7 @@ class Operation(NamedTuple):
     | `labelled` (`sd: 2`), `valued` (`low = 1`), `path` (`Train.Pump`) | the signs between them |
     | `not`, `sign` | the sign before its one operand; in `x not in y` it stands inside |
     | `call`, `member` (`Pump[2]`) | the name before the brackets |
+    | `conditioned` (`P(a \| b, c)`) | the bar; its operands are the call and the conditions |
     | `group` (a list in parentheses), `bins` | the word `whole`, if a list of states has it |
     """
 
@@ -186,16 +187,8 @@ class Use(NamedTuple):
     end: int = 0
 
 
-class Query(NamedTuple):
-    name: Token
-    events: tuple[Expression, ...]
-    given: tuple[Expression, ...] = ()
-    start: int = 0
-    end: int = 0
-
-
 class Expect(NamedTuple):
-    query: Query
+    question: Expression
     value: Expression
     within: Expression | None = None
     start: int = 0

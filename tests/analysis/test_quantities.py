@@ -63,7 +63,7 @@ def test_means_on_the_command_line(cli, tmp_path):
     assert cli("query", model, "E(Loss)", "--json").json()["expectation"] == approx(190)
     points = cli("sweep", model, "E(Loss)", "--vary", "p=1", "--json").json()["points"]
     assert points == [{"parameters": {"p": 1}, "expectation": approx(1000)}]
-    assert "E(Cost)" in cli("query", model, "Cost").err
+    assert cli("query", model, "Cost", "--json").json()["posteriors"]["Cost"]["-10"] == approx(0.05)
     assert "Cost" not in cli("query", model, "--json").json()["posteriors"]
     assert "no odds" in cli("explain", model, "E(Loss)").err
     model.write_text(LOSS.replace("= yes) = 1000", "= yes) = 999"))

@@ -126,8 +126,12 @@ class Trees:
                 bindings = some(lambda: tree.Binding(self.reference(), expression()))
                 return tree.Use(self.head(), self.name(), bindings)
             case 3:
-                query = tree.Query(Token("NAME", "P"), some(expression, 1), some(expression))
-                return tree.Expect(query, expression(), maybe(expression))
+                call = tree.Operation("call", some(expression, 1), (Token("NAME", "P"),))
+                parts, bar = (call, *some(expression, 1)), Token("VBAR", "|")
+                question = rng.choice([call, tree.Operation("conditioned", parts, (bar,))])
+                return tree.Expect(
+                    rng.choice([question, expression()]), expression(), maybe(expression)
+                )
         role = rng.choice(["node", "decision", "utility"])
         return tree.Declaration(
             self.head(),

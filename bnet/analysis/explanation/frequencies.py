@@ -1,7 +1,7 @@
 """Probabilities as counts out of a crowd."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple, Unpack
@@ -72,8 +72,8 @@ class Frequencies(Result):
                 yield f"{counts} {who} have {cause.name} = {cause.states[0]} ({share})"
 
 
-def check_combinations(network: Network, names: list[str]) -> None:
-    count = math.prod(len(network.nodes[name].states) or 1 for name in names)
+def check_combinations(nodes: Iterable[Node]) -> None:
+    count = math.prod(len(node.states) or 1 for node in nodes)
     if count > MAX_COMBINATIONS:
         raise TooLarge(
             f"these nodes have {min(count, 1e300):.3g} combinations of states, "
@@ -106,7 +106,7 @@ def freq(
     case, (names,) = asked(network, given, options, nodes)
     if not names or per > MAX_CROWD:
         raise QueryError(f"frequencies need a node, and a whole crowd of 1 to {MAX_CROWD:.0e}")
-    check_combinations(case.network, names)
+    check_combinations(map(case.network.nodes.__getitem__, names))
     table = joint_posterior(case, names)
     levels, crowd = [np.array([per])], table.probabilities.ravel() * per
     for node in table.nodes:

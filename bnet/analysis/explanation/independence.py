@@ -1,7 +1,7 @@
 """Whether the graph separates two nodes (d-separation), and if not, by which path."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -38,6 +38,8 @@ class Independence(Result):
     arrows: list[str]  # between the path's nodes, each "->" or "<-"
     links: list[Link]
     network: Network = field(repr=False)
+    is_adjusted: bool = False  # whether an adjustment set was asked for
+    adjustment: list[str] | None = None  # None if no set will do
 
     def __bool__(self) -> bool:
         return self.independent
@@ -55,13 +57,24 @@ class Independence(Result):
 
     def report(self) -> Report:
         data = {"independent": self.independent, "path": self.path, "given": self.given}
+        record: dict[str, object] = {"independent": self.independent, "path": self.path_text}
+        if self.is_adjusted:
+            data["adjustment"] = own = self.adjustment
+            record["adjustment"] = "none will do" if own is None else ", ".join(own)
         return Report(
             lambda: data | {"links": [link._asdict() for link in self.links]},
-            lambda: Records(["independent", "path"], [[self.independent, self.path_text]]),
+            lambda: Records([*record], [[*record.values()]]),
             self._text,
         )
 
     def _text(self) -> Iterator[Block]:
+        if self.is_adjusted:
+            effect = f"the effect of {self.first} on {self.second}"
+            if self.adjustment is None:
+                yield Styled(f"no set of nodes closes the back-door paths for {effect}")
+            else:
+                yield Styled(f"for {effect}, adjust for {', '.join(self.adjustment) or 'nothing'}")
+            yield ""
         yield Styled(self.verdict)
         if self.independent:
             yield "no path between them is open, so this holds whatever the numbers are"
@@ -84,7 +97,14 @@ class Independence(Result):
 
 
 def independent(
-    network: Network, first: Names, second: Names, given: Names = (), *, do: Names = ()
+    network: Network,
+    first: Names,
+    second: Names,
+    given: Names = (),
+    *,
+    do: Names = (),
+    adjust: bool = False,
+    unobserved: Names = (),
 ) -> Independence:
     """Whether the graph alone makes two nodes independent, and if not, an open path.
 
@@ -94,6 +114,9 @@ def independent(
         second: Another.
         given: The nodes that are known, by name or as findings such as `"Test=positive"`.
         do: The nodes that are set, and so cut from their parents.
+        adjust: Whether to find a minimal set that closes the back-door paths from the first node
+            to the second. It includes what is given.
+        unobserved: The nodes that this set may not hold.
 
     >>> network = bnet.load("networks/burglar_alarm.bn")
     >>> bnet.independent(network, "Burglary", "Earthquake").independent
@@ -130,9 +153,34 @@ def independent(
     labels = [
         text if isinstance(text, str) else listing(n) for text, n in zip((first, second), ends)
     ]
-    return Independence(
+    found = Independence(
         labels[0], labels[1], list(known), not path, path or None, arrows, links, network
     )
+    if not adjust:
+        return found
+    usable = [n for n, node in network.declared.items() if node.kind is not Kind.UTILITY]
+    hidden = set(find_nodes(network, unobserved))
+    closing = _back_door(graph, ends[0], ends[1], known, [n for n in usable if n not in hidden])
+    return replace(found, is_adjusted=True, adjustment=closing)
+
+
+def _back_door(
+    graph: "nx.DiGraph[str]",
+    causes: list[str],
+    effects: list[str],
+    known: Collection[str],
+    usable: list[str],
+) -> list[str] | None:
+    """By Pearl's criterion: no descendant of a cause, and every path into one is closed."""
+    below = {name for layer in nx.bfs_layers(graph, causes) for name in layer}
+    if not below.isdisjoint(known):
+        return None
+    cut: nx.DiGraph[str] = nx.DiGraph(nx.restricted_view(graph, [], list(graph.out_edges(causes))))
+    allowed = {*usable, *known} - below - {*effects}
+    found = nx.find_minimal_d_separator(
+        cut, {*causes}, {*effects}, included={*known}, restricted=allowed
+    )
+    return None if found is None else [name for name in graph if name in found]
 
 
 def _shown(network: Network, graph: "nx.DiGraph[str]", name: str) -> str:

@@ -1,28 +1,27 @@
-"""The posterior for each combination of results."""
+"""A posterior, or the answers to some questions, for each combination of results and options."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
-from bnet.analysis.exact import exact_joint, normalised
-from bnet.analysis.explanation.frequencies import check_combinations
-from bnet.analysis.targets import asked, open_decisions, single, target_names
+from bnet.analysis.exact import normalised
+from bnet.analysis.explanation.comparisons import compared
+from bnet.analysis.explanation.layouts import Layout
+from bnet.analysis.targets import Target, is_event, is_question, several, target_names
+from bnet.analysis.worlds import Asking
 from bnet.errors import QueryError
-from bnet.findings.conditions import Options
-from bnet.findings.parsing import Given, listed
-from bnet.inference import log_joint
+from bnet.findings.parsing import Given
 from bnet.model import Network
 from bnet.model.names import Names
 from bnet.numerals import fraction_text, probability_text
 from bnet.report import Cell, Grid, Records, Report, Result, Styled
-from bnet.results.numerics import ROUNDING, log_sum, normalised_logs
+from bnet.results.numerics import ROUNDING, normalised_logs
 
 
 class Outcome(NamedTuple):
     given: dict[str, str]
-    probability: float  # of these results, given the findings and the row's decisions
+    probability: float  # of these results, given the findings and the row's interventions
     posterior: dict[str, float] | None  # None when the results are impossible
 
 
@@ -33,16 +32,17 @@ class ExactOutcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcomes(Result):
-    """What `table` returns."""
+    """What `table` returns for a node."""
 
     target: str
     rows: list[Outcome]
     states: tuple[str, ...]  # the target's
+    columns: list[str]  # with `do(...)` around the interventions
     fractions: list[ExactOutcome] | None = None  # for each row, if they were asked for
 
     def report(self) -> Report:
         posteriors = [f"P({self.target}={state})" for state in self.states]
-        header = [*self.rows[0].given, "probability", *posteriors]
+        header = [*self.columns, "probability", *posteriors]
         exact_header = [f"{title} as a fraction" for title in header[-1 - len(posteriors) :]]
         return Report(
             self._json,
@@ -83,83 +83,61 @@ class Outcomes(Result):
 
 def table(
     network: Network,
-    target: str,
+    target: Target | Sequence[Target] | None,
     by: Names,
     given: Given = None,
     *,
+    icer: bool = False,
     fractions: bool = False,
-    **options: Unpack[Options],
-) -> Outcomes:
-    """The posterior of a node for each combination of the states of other nodes.
+    **options: Unpack[Asking],
+) -> Any:
+    """For each combination of some nodes' states: `Outcomes` for a node, or else a `Comparison`.
 
     Args:
         network: The model.
-        target: The node or expression whose posterior is wanted.
+        target: The node or expression whose posterior is wanted; or a question such as
+            `"E(Cost)"`, or a list of them. For a model with decisions, None means the expected
+            utility.
         by: The nodes or expressions to go by. A decision among them, or in one of them, is fixed
-            to each option in turn.
+            to each option in turn, and `"do(Drug)"` sets any node to each of its states.
         given: The findings.
+        icer: Whether to rank the rows by two questions, a cost and an effect, in `standings`.
         fractions: Whether to work out the result's `fractions` too, in exact arithmetic.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
 
     >>> row = bnet.table(bnet.load("networks/screening.bn"), "Condition", "Test").rows[0]
     >>> row.given, round(row.probability, 4), round(row.posterior["present"], 4)
     ({'Test': 'positive'}, 0.059, 0.161)
+    >>> rows = bnet.table(bnet.load("networks/oil.bn"), "E(Profit)", "Drill", "Sound=no").rows
+    >>> [round(row.values["E(Profit)"], 4) for row in rows]
+    [20.0, 0.0]
     """
-    given = listed(given)
-    options = {
-        **options,
-        "do": listed(options.get("do")),
-        "likelihood": listed(options.get("likelihood")),
-    }
-    by = by if isinstance(by, str) or not isinstance(by, Iterable) else list(by)
-    if not (decisions := open_decisions(network, given, options, by)):
-        return _table(network, target, by, given, fractions, options)
-    check_combinations(network, decisions)
-    names = target_names(network, by, {})
-    options_of, parts = [network.nodes[name].states for name in decisions], {}
-    # A decision that only an expression reads gets a column of its own.
-    columns = [*[name for name in decisions if name not in names], *names]
-    for choices in product(*options_of):
-        fixed = [given, dict(zip(decisions, choices))]
-        parts[choices] = found = _table(network, target, columns, fixed, fractions, options)
-    expressions = [name for name in names if name not in network.nodes]
-    arising = {
-        (choices, name, row.given[name])
-        for choices, own in parts.items()
-        for row in own.rows
-        for name in expressions
-        if row.probability
-    }
-    rows, exact = [], []
-    for place, row in enumerate(found.rows):
-        own = parts[choices := tuple(row.given[name] for name in decisions)]
-        if all((choices, name, row.given[name]) in arising for name in expressions):
-            rows.append(own.rows[place])
-            exact += own.fractions[place : place + 1] if own.fractions else []
-    return Outcomes(found.target, rows, found.states, exact or None)
+    layout, targets = Layout(network, by, given, options), several(target)
+    first, *others = targets.values()
+    if not layout.columns:
+        raise QueryError("a table needs other nodes to go by")
+    is_node = isinstance(first, str) and not (
+        is_question(network, first) or is_event(network, first)
+    )
+    if others or icer or not is_node:
+        return compared(layout, targets, icer, fractions)
+    return _outcomes(layout, str(first), fractions)
 
 
-def _table(
-    network: Network, target: str, by: Names, given: Given, fractions: bool, options: Options
-) -> Outcomes:
-    case, (own, names) = asked(network, given, options, target, by)
-    node = single(case, target, own)
-    if node.name in names or not names:
-        raise QueryError(f"a table of `{node.name}` needs other nodes to go by")
-    check_combinations(case.original, names)
-    logs = log_joint(case, [*names, node.name]).reshape(-1, len(node.states))
-    chances, posteriors = normalised_logs(log_sum(logs, 1)), normalised_logs(logs.T).T
-    combinations = product(*[case.original.nodes[name].states for name in names])
-    rows = [
-        Outcome(dict(zip(names, states)), p, dict(zip(node.states, row)) if p else None)
-        for states, p, row in zip(combinations, chances.tolist(), posteriors.tolist())
-    ]
-    if not fractions:
-        return Outcomes(node.name, rows, node.states)
-    exact = [
-        ExactOutcome(
-            Fraction(sum(row)), dict(zip(node.states, normalised(row))) if any(row) else None
-        )
-        for row in exact_joint(network, case, [*names, node.name]).reshape(logs.shape).tolist()
-    ]
-    return Outcomes(node.name, rows, node.states, exact)
+def _outcomes(layout: Layout, target: str, fractions: bool) -> Outcomes:
+    name, *others = target_names(layout.network, target, layout.added)
+    if others:
+        raise QueryError(f"`{target}` is a repeated node", help=f"name one member, such as {name}")
+    node = layout.added.get(name) or layout.network.nodes[name]
+    logs = layout.joint([node])
+    chances, posteriors = layout.chances(logs), normalised_logs(logs.T).T
+    places, rows, exact = dict(layout.rows(chances)), [], []
+    for index, given in places.items():
+        posterior = dict(zip(node.states, posteriors[index].tolist())) if chances[index] else None
+        rows.append(Outcome(given, chances.item(index), posterior))
+    if fractions:
+        shares = layout.exact_chances(weights := layout.joint([node], is_exact=True))
+        for index in places:
+            own = dict(zip(node.states, normalised(weights[index]))) if shares[index] else None
+            exact.append(ExactOutcome(shares[index], own))
+    return Outcomes(name, rows, node.states, layout.titles, exact or None)

@@ -19,7 +19,7 @@ from bnet.findings.conditions import Options
 from bnet.findings.kinds import Observed, event_findings
 from bnet.findings.parsing import Given
 from bnet.inference import Scenario, fraction_split, lone_splits, posteriors, prefix_splits
-from bnet.model import Array, Event, In, MeanQuestion, Network, Not, atoms
+from bnet.model import Array, Event, In, MeanQuestion, Network, Not, Question, atoms
 from bnet.model.names import range_name
 from bnet.model.nodes import member_of
 from bnet.numerals import fraction_text, probability_text, significant, trimmed_power_of_ten
@@ -168,8 +168,9 @@ def explain(
     (19.0, 0.161)
     """
     label, question, case = subject(network, target, given, **options)
-    if isinstance(question, MeanQuestion):
-        message = f"`{label}` is a mean, which has no odds or likelihood ratios"
+    if not isinstance(question, Question):
+        what = "a mean" if isinstance(question, MeanQuestion) else "no probability"
+        message = f"`{label}` is {what}, which has no odds or likelihood ratios"
         raise QueryError(message, help="follow an event, such as 'X > 3'")
     found = _explanation(label, case, question.event)
     rivals = _hypotheses(case.network, label, question.event) if working else {}

@@ -1,8 +1,6 @@
-"""A target as a function of some parameters, at many points at once."""
+"""One question as a function of some parameters, at many points at once."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -11,22 +9,19 @@ from numpy.typing import NDArray
 
 from bnet import model, progress
 from bnet.analysis.targets import Subject, Target, knowing, read_target
-from bnet.compiler import with_helpers
+from bnet.analysis.worlds import World, reusable
 from bnet.diagnostics import listing
 from bnet.errors import BnetError, EvidenceError, ModelError, QueryError, note
-from bnet.findings.conditions import Conditions, Options, read_conditions
-from bnet.findings.kinds import Holds, event_findings
+from bnet.findings.conditions import Conditions, Options
+from bnet.findings.kinds import Holds
 from bnet.findings.parsing import Given, listed, parameters_in
-from bnet.inference import batch_expectations, batch_splits, expectation, impossible
+from bnet.inference import batch_splits, expectation
 from bnet.inference.choices import Policy
-from bnet.inference.conditioning import conditioned, for_findings
-from bnet.inference.induction import Induction, known_utilities, note_best, varied_terms
-from bnet.inference.structure import open_valued
+from bnet.inference.induction import Induction, known_utilities, note_best
 from bnet.model import Array, Network, Node
 from bnet.results.numerics import TINY, from_log_odds
 
 _CELLS_AT_ONCE = 2**22  # of the tables that are evaluated for one batch
-_BARE_MEAN = re.compile(r"\s*E ?\(\s*(.*?)\s*\)\s*")
 _LOG_NEGLIGIBLE = -600  # beside anything larger than this, `TINY` adds nothing
 
 Places: TypeAlias = NDArray[np.intp]
@@ -46,13 +41,12 @@ class Variant(NamedTuple):
 
 
 class Readings(NamedTuple):
-    """By point. Both numbers are NaN where the model is faulty or the findings are impossible."""
+    """By point. Both numbers are NaN where the model is faulty or the target has no value."""
 
-    levels: Array  # a mean, or the log odds of an event, which neither underflow nor round to 1
-    values: Array  # a mean, or a probability
+    levels: Array  # the values, or for a probability its log odds
+    values: Array
     is_valid: NDArray[np.bool_]  # whether the model is sound
     label: str
-    is_mean: bool
 
 
 class Response:
@@ -72,107 +66,105 @@ class Response:
         """
         if target is None and not network.decisions:
             raise QueryError("say what to follow, such as Condition=present or 'E(Loss)'")
-        self.network, self._target, self._given = network, target, listed(given)
-        self._options, self._held, self._is_recompiled = options, held, False
-        if isinstance(network, Network) and open_valued(network):
-            with suppress(QueryError, EvidenceError):  # it may only read with other parameters
-                self.network, _ = knowing(network, self._given)
-                self.network = with_helpers(self.network, self._asked[1].nodes)
-                self.network = for_findings(self.network, self.conditions.findings)
-                # A comparison makes a utility read more, and then the recipe's rows do not fit it.
-                events = [x.event for x in self.conditions.findings if isinstance(x, Holds)]
-                self._is_recompiled = model.Helper in map(type, model.mentioned(*events)) and any(
-                    node.kind is model.Kind.UTILITY for node in network.nodes.values()
-                )
+        self.model, self.target, self._given = network, target, listed(given)
+        self._options, self._held = reusable(options), held
 
     def holding(self, policies: Sequence[Policy] | None = None) -> "Response":
         """The same under one strategy at every point: by default the one that `decide` shows."""
-        if not self.network.decisions:
+        if not self.model.decisions:
             return self
         if policies is None:
-            note_best(policies := self._policies)
-        return Response(self.network, self._target, self._given, self._options, policies)
+            note_best(policies := self.policies)
+        return Response(self.model, self.target, self._given, self._options, policies)
 
     def note_strategy(self) -> None:
-        if self.network.decisions and (stages := self.induction.stages):
+        if self.model.decisions and (stages := self.induction.stages):
             names = listing([stage.decision for stage in reversed(stages)], 4)
             note(f"the best strategy for {names} is found again for each value")
 
     @cached_property
-    def _utilities(self) -> list[model.Utility]:
-        """Those whose plain sum is the target, if it is such. Their values ride on a batch too."""
-        nodes, target = self.network.nodes, self._target
-        bare = _BARE_MEAN.fullmatch(target) if isinstance(target, str) else None
-        names = nodes if target is None else [bare[1]] if bare and bare[1] in nodes else []
-        return [own for name in names if isinstance(own := nodes[name].distribution, model.Utility)]
+    def _known(self) -> Network:
+        return knowing(self.model, self._given)[0]
 
     @cached_property
-    def _asked(self) -> tuple[str, model.Question | model.MeanQuestion]:
-        terms = tuple([term for utility in self._utilities for term in utility.terms])
-        if self._target is None:
-            known_utilities(self.network.nodes.values())
-            return "expected utility", model.MeanQuestion(terms)
-        label, question = read_target(self.network, self._target)
-        if self._utilities and isinstance(question, model.MeanQuestion):
-            return label, question._replace(terms=terms)
-        return label, question
+    def asked(self) -> tuple[str, model.AnyQuestion]:
+        """It is read when it is needed, since it may only read with other parameters."""
+        if self.target is not None:
+            return read_target(self._known, self.target)
+        utilities = known_utilities(self._known.nodes.values())
+        return "expected utility", model.MeanQuestion.of_utilities(utilities)
 
     @cached_property
+    def world(self) -> World:
+        _, question = self.asked
+        return World(self._known, self._given, self._options, question.nodes, question.given)
+
+    @property
+    def network(self) -> Network:
+        """The model with the helpers of the question and of the findings."""
+        return self.world.network
+
+    @property
     def conditions(self) -> Conditions:
-        own = event_findings(self.network, self._asked[1].given)
-        return read_conditions(self.network, [own, self._given], **self._options)
+        return self.world.conditions
 
     @cached_property
     def induction(self) -> Induction:
         return Induction(self.network, self.conditions)
 
     @property
-    def _policies(self) -> Sequence[Policy]:
+    def policies(self) -> Sequence[Policy]:
         return self.induction.policies() if self._held is None else self._held
 
     @cached_property
     def written(self) -> Subject:
         """The question and its scenario, with the parameters as they are."""
-        network = self.network
-        policies = [policy.node(network) for policy in self._policies] if network.decisions else []
-        return Subject(*self._asked, conditioned(network, self.conditions, policies))
+        nodes = [own.node(self.network) for own in self.policies] if self.model.decisions else []
+        return Subject(*self.asked, self.world.scenario(nodes))
 
     @cached_property
     def _in_findings(self) -> frozenset[str]:
-        return parameters_in(self.network, [self._given, self._options.get("do")])
+        actions = self._options.get("do"), self._options.get("had")
+        return parameters_in(self.model, self._given) | parameters_in(self.model, actions, True)
 
-    def is_in_question(self, parameter: str) -> bool:
-        """Whether the target or a finding depends on it, other than through the tables."""
-        return parameter in self.written.question.parameters or parameter in self._in_findings
-
-    def check_parameters(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self.network.parameters:
-                self.network.with_parameters({name: 0})  # says what there is instead
+    @cached_property
+    def _is_recompiled(self) -> bool:
+        """A comparison makes a utility read more, and then the recipe's rows do not fit it."""
+        events = [x.event for x in self.conditions.findings if isinstance(x, Holds)]
+        return model.Helper in map(type, model.mentioned(*events)) and any(
+            node.kind is model.Kind.UTILITY for node in self.model.nodes.values()
+        )
 
     def can_batch(self, parameter: str) -> bool:
-        if parameter in self._structural or parameter in self._in_findings or self._is_recompiled:
+        """Whether it acts through the rows of tables and utilities alone."""
+        if parameter in self._structural or parameter in self._in_findings:
             return False
-        return bool(self._utilities) or not self.is_in_question(parameter)
+        return not (parameter in self.asked[1].parameters or self._is_recompiled)
 
     @property
     def _structural(self) -> frozenset[str]:
-        return self.network.recipe.structural if self.network.recipe else frozenset()
+        return self.model.recipe.structural if self.model.recipe else frozenset()
 
     def _with(self, network: Network) -> "Response":
-        return Response(network, self._target, self._given, self._options, self._held)
+        return Response(network, self.target, self._given, self._options, self._held)
 
     def at(self, points: Mapping[str, Array], activity: str = "Evaluating") -> Readings:
-        """The target where each parameter takes the values of its array."""
+        """The answer where each parameter takes the values of its array."""
         count = len(next(iter(points.values())))
         levels, is_valid = np.full(count, np.nan), np.zeros(count, bool)
-        label, is_mean, done = "", False, 0
+        label, is_odds, done = "", False, 0
         for about, places in self._subjects(points, np.arange(count)):
             progress.report(activity, min(1, done / count))
-            levels[places], is_valid[places] = _levels(about), True
-            label, is_mean, done = about.label, about.is_mean, done + len(places)
-        values = levels if is_mean else from_log_odds(levels)
-        return Readings(levels, values, is_valid, label, is_mean)
+            levels[places], is_valid[places], done = about.levels(), True, done + len(places)
+            label, is_odds = about.label, isinstance(about.question, model.Question)
+        return Readings(levels, from_log_odds(levels) if is_odds else levels, is_valid, label)
+
+    def raise_fault(self, values: Mapping[str, float]) -> float:
+        """Raise what makes the model faulty, or the findings impossible, at one point.
+
+        If nothing does, it gives the level there.
+        """
+        return self._with(self.model.with_parameters(values)).written.level()
 
     def _subjects(
         self, points: Mapping[str, Array], places: Places
@@ -204,7 +196,7 @@ class Response:
                 yield from varied.variants(others, np.array(group))
 
     def _varied(self, values: dict[str, float]) -> "Response | None":
-        network, recipe = self.network, self.network.recipe
+        network, recipe = self.model, self.model.recipe
         try:
             if recipe and self._structural.isdisjoint(values):
                 changed = recipe.vary(network, values)  # which spends nothing on naming a fault
@@ -236,39 +228,19 @@ class Response:
     def _over(self, variant: Variant) -> Subject:
         """The question for these rows of the tables."""
         (label, question, case), rows = self.written, dict(variant.rows)
-        if self._utilities and isinstance(question, model.MeanQuestion):
-            moved = varied_terms(self.network.nodes, rows)
-            question = question._replace(terms=tuple(moved.get(id(t), t) for t in question.terms))
-        if self.network.decisions and self._held is None:
+        if self.model.decisions and self._held is None:
             for policy in variant.best_policies():
                 shape = len(variant.places), -1, policy.best.shape[-1]
                 rows[policy.decision] = policy.table.rows.reshape(shape)
-        return Subject(label, question, case.over(rows=rows))
+        if isinstance(question, model.MeanQuestion):
+            question = question.with_rows(rows)
+        return Subject(label, question, case.over(rows=self.world.rows(rows)))
 
     def utility_slope(self, tangents: Mapping[str, Array]) -> float:
-        """How fast a sum of utilities moves with its own values, while the chances stay."""
+        """How fast a mean moves with the utilities' own values, while the chances stay."""
         _, question, case = self.written
-        if not (self._utilities and isinstance(question, model.MeanQuestion)):
-            return 0.0
-        moved = varied_terms(self.network.nodes, {n: own[None] for n, own in tangents.items()})
-        terms = [
-            t._replace(values=moved[id(t)].values[0]) for t in question.terms if id(t) in moved
-        ]
-        return expectation(case, terms) if terms else 0.0
-
-    def raise_fault(self, values: Mapping[str, float]) -> None:
-        """Raise what makes the model faulty, or the findings impossible, at one point."""
-        about = self._with(self.network.with_parameters(values)).written
-        if np.isnan(_levels(about)).all():
-            raise impossible(about.scenario)
-
-
-def _levels(about: Subject) -> Array:
-    if isinstance(about.question, model.MeanQuestion):
-        return np.asarray(batch_expectations(about.scenario, about.question.terms))
-    holds, fails = batch_splits(about.scenario, about.question.event)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(holds - fails)
+        terms = question.moved(tangents) if isinstance(question, model.MeanQuestion) else {}
+        return expectation(case, list(terms.values())) if terms else 0.0
 
 
 def _rests_on_tiny_entries(
@@ -285,11 +257,17 @@ def is_very_unlikely(about: Subject) -> NDArray[np.bool_]:
     """By row, whether an entry of the size of `TINY` could matter to the answer."""
     _, question, case = about
     logs = batch_splits(
-        case, model.AllOf(()) if isinstance(question, model.MeanQuestion) else question.event
+        case, question.event if isinstance(question, model.Question) else model.AllOf(())
     )
     # Densities and likelihoods above 1 can hide how small the rest is.
     is_scaled = bool(case.measured or case.weights)
     return np.asarray(((logs < _LOG_NEGLIGIBLE) & (logs > -np.inf)).any(axis=0) | is_scaled)
+
+
+def check_parameters(network: Network, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in network.parameters:
+            network.with_parameters({name: 0})  # says what there is instead
 
 
 def moves_in_jumps(network: Network, parameter: str) -> bool:

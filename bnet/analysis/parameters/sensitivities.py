@@ -2,36 +2,45 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import islice
-from typing import Unpack
+from itertools import compress, islice
+from typing import Literal, NamedTuple, Unpack, overload
 
 import numpy as np
 
 from bnet.analysis.exact import Fractions
 from bnet.analysis.faint import Rows, bearing, in_fractions
 from bnet.analysis.parameters.entries import Derivative, Entries, Ranking
+from bnet.analysis.parameters.following import Followed
+from bnet.analysis.parameters.ranges import Ranges, over_ranges
 from bnet.analysis.parameters.response import Response, is_very_unlikely, moves_in_jumps
-from bnet.analysis.targets import Target, title
+from bnet.analysis.targets import Measure, Subject, Target, number_text, title
+from bnet.analysis.worlds import Asking
 from bnet.diagnostics import listing
 from bnet.engine import EXACT
 from bnet.errors import QueryError, note
-from bnet.findings.conditions import Options
 from bnet.findings.parsing import Given
 from bnet.inference import (
     Gradients,
-    Scenario,
     event_gradients,
-    expectation,
     expectation_gradients,
     fraction_gradients,
-    log_event_split,
 )
-from bnet.model import Array, Gaussian, MeanQuestion, Network, NoisyMax, Table, Term
-from bnet.numerals import probability_text, significant
+from bnet.model import (
+    Array,
+    Gaussian,
+    MeanQuestion,
+    Network,
+    NoisyMax,
+    Question,
+    Table,
+    TailQuestion,
+)
+from bnet.numerals import significant
 from bnet.report import AMBER, BLUE, Bar, Block, Cell, Grid, Records, Report, Result, Styled
 from bnet.results.numerics import FAINT, ROUNDING, TINY, without_rounding
 
@@ -50,7 +59,7 @@ class Sensitivities(Result):
     value: float
     derivatives: Ranking
     refused: dict[str, str]  # by parameter, why it has no derivative
-    is_mean: bool = False  # whether the target is `E(...)`
+    measure: Measure
 
     @cached_property
     def below(self) -> dict[str, float]:
@@ -80,7 +89,7 @@ class Sensitivities(Result):
         return Report(
             lambda: {
                 "target": self.target,
-                "expectation" if self.is_mean else "probability": self.value,
+                self.measure: self.value,
                 "derivatives": [entry._asdict() for entry in self.derivatives],
                 "refused": self.refused,
                 "below": self.below,
@@ -90,8 +99,9 @@ class Sensitivities(Result):
         )
 
     def _text(self, top: int) -> Iterator[Block]:
-        value = (significant if self.is_mean else probability_text)(self.value)
-        yield Styled(f"{title(self.target, self.is_mean)} = {value}")
+        yield Styled(
+            f"{title(self.target, self.measure)} = {number_text(self.value, self.measure)}"
+        )
         leading, below = self.leading(top + 1), list(self.derivatives.doubt_lines())
         if not leading:
             yield from below or ["no number in the model moves it"]
@@ -109,66 +119,139 @@ class Sensitivities(Result):
         yield from below
 
 
+@overload
 def sensitivity(
-    network: Network, target: Target, given: Given = None, **options: Unpack[Options]
-) -> Sensitivities:
-    """How fast a probability or a mean moves with each number in the model.
+    network: Network,
+    target: Target | None = None,
+    given: Given = None,
+    *,
+    ranges: Literal[False] = False,
+    **options: Unpack[Asking],
+) -> Sensitivities: ...
+@overload
+def sensitivity(
+    network: Network,
+    target: Target | None = None,
+    given: Given = None,
+    *,
+    ranges: Literal[True],
+    **options: Unpack[Asking],
+) -> Ranges: ...
+def sensitivity(
+    network: Network,
+    target: Target | None = None,
+    given: Given = None,
+    *,
+    ranges: bool = False,
+    **options: Unpack[Asking],
+) -> Sensitivities | Ranges:
+    """How fast the answer to a question moves with each number in the model.
 
     The ranking is by elasticity: the change in %, for a rise of 1% in that number.
 
     Args:
         network: The model.
-        target: What to follow, such as `"Condition=present"`, `"X > 3"` or `"E(Loss)"`.
+        target: What to follow, such as `"Condition=present"`, `"X > 3"` or `"E(Loss)"`. For a model
+            with decisions, None means the expected utility.
         given: The findings.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
+        ranges: Whether to give the answer at both ends of each uncertain parameter's central 95%,
+            in place of derivatives.
+        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
 
     >>> network = bnet.load("networks/screening.bn")
     >>> first = bnet.sensitivity(network, "Condition=present", "Test=positive").derivatives[0]
     >>> first.parameter, round(first.derivative, 3), round(first.elasticity, 2)
     ('specificity', 2.702, 15.94)
     """
-    response = Response(network, target, given, options).holding()
-    label, question, case = about = response.written
-    if isinstance(question, MeanQuestion):
-        found = _mean_gradients(case, question.terms)
-    else:
-        found = event_gradients(case, question.event)
-    # Slopes as shares of the target still hold when it is too small for floats.
-    gradients = found.relative if found.value else found.rows
-    # Slopes by the entries of these are beyond floats, when the answer rests on them.
-    tiny = [case.structure.names[variable] for variable in case.tables.faint]
-    if (tiny := [name for name in tiny if name in gradients]) and is_very_unlikely(about).any():
-        gradients = gradients | {name: np.full(gradients[name].shape, np.nan) for name in tiny}
-    slopes = _Slopes(response, network, found, gradients)
-    named, refused = dict[str, tuple[float, float]](), dict[str, str]()
-    for name in network.parameters if network.recipe else ():
-        try:
-            named[name] = slopes.by_parameter(name)
-        except QueryError as error:
-            refused[name] = error.diagnostics[0].message
-    entries, parameters = network.derived(Entries), {n: network.parameters[n] for n in named}
-    by_parameter = np.reshape(list(named.values()), (-1, 2)).T
-    shares, doubts = map(np.concatenate, zip(by_parameter, slopes.by_entry(entries)))
+    followed = Followed(network, target, given, options).holding()
+    if ranges:
+        return over_ranges(followed)
+    entries = network.derived(Entries)
+    parts = {text: _shares(own, network, entries) for text, own in followed.parts.items()}
+    value, shares, doubts, refused = _combined(followed, parts)
     if np.isinf(shares).any():
         raise QueryError("some of these derivatives are beyond the range of floating point")
+    is_kept = np.ones(len(shares), bool)
+    is_kept[: len(network.parameters)] = [
+        bool(network.recipe) and n not in refused for n in network.parameters
+    ]
+    shares, doubts = shares[is_kept], doubts[is_kept]
+    parameters = dict(compress(network.parameters.items(), is_kept))
     if np.isnan(shares).any():
         note("some tables are not ranked: their entries have no exact derivative here")
     for reason in dict.fromkeys(refused.values()):
         names = listing(f"`{name}`" for name in refused if refused[name] == reason)
         note(f"there is no derivative by {names}: {reason}")
-    forced = {action.node for action in case.interventions}
+    actions = [own.conditions.interventions for own in followed.parts.values()]
+    forced = set.intersection(*[{action.node for action in own} for own in actions])
     for group in filter(forced.issuperset, entries.groups if forced else ()):
-        shares[len(named) :][entries.places[group[0]]] = np.nan
+        shares[len(parameters) :][entries.places[group[0]]] = np.nan
     values = np.concatenate([list(parameters.values()), entries.values])
-    elasticities = shares * values * (1 if found.value else np.nan)
-    derivatives = shares * (found.value or 1)
-    if 0 < found.value < 1e-300 and not isinstance(question, MeanQuestion):
-        holds, fails = log_event_split(case, question.event)
+    elasticities = shares * values * (1 if value else np.nan)
+    derivatives = shares * (value or 1)
+    if 0 < value < 1e-300 and followed.measure == "probability":
+        log = followed.first.written.level()
         with np.errstate(divide="ignore", under="ignore"):
-            derivatives = np.sign(shares) * np.exp(np.log(np.abs(shares)) + holds - fails)
-    doubts = np.where(doubts > 0, np.maximum(doubts * (abs(found.value) or 1), TINY), 0)
+            derivatives = np.sign(shares) * np.exp(np.log(np.abs(shares)) + log)
+    doubts = np.where(doubts > 0, np.maximum(doubts * (abs(value) or 1), TINY), 0)
     ranking = Ranking(parameters, entries, derivatives, elasticities, doubts)
-    return Sensitivities(label, found.value, ranking, refused, about.is_mean)
+    return Sensitivities(followed.label, value, ranking, refused, followed.measure)
+
+
+class _Shares(NamedTuple):
+    """By parameter and then by entry, the slopes as shares of the value, unless that is 0.
+
+    As such they still hold when it is too small for floats.
+    """
+
+    value: float
+    shares: Array
+    doubts: Array  # what rounding may hide
+    refused: dict[str, str]
+
+
+def _shares(response: Response, network: Network, entries: Entries) -> _Shares:
+    """Those of one question."""
+    _, question, case = about = response.written
+    if isinstance(question, Question):
+        found = event_gradients(case, question.event)
+    else:
+        found = _number_gradients(about)
+    gradients = found.relative if found.value else found.rows
+    # Slopes by the entries of these are beyond floats, when the answer rests on them.
+    tiny = [case.structure.names[variable] for variable in case.tables.faint]
+    if (tiny := [name for name in tiny if name in gradients]) and is_very_unlikely(about).any():
+        gradients = gradients | {name: np.full(gradients[name].shape, np.nan) for name in tiny}
+    if twin := response.world.twin:
+        gradients, found = (
+            twin.gathered(gradients),
+            found._replace(sizes=twin.gathered(found.sizes)),
+        )
+    slopes = _Slopes(response, network, found, gradients)
+    named, refused = np.zeros((2, len(network.parameters))), dict[str, str]()
+    for place, name in enumerate(network.parameters if network.recipe else ()):
+        try:
+            named[:, place] = slopes.by_parameter(name)
+        except QueryError as error:
+            refused[name] = error.diagnostics[0].message
+    shares, doubts = map(np.concatenate, zip(named, slopes.by_entry(entries)))
+    return _Shares(found.value, shares, doubts, refused)
+
+
+def _combined(followed: Followed, parts: Mapping[str, _Shares]) -> _Shares:
+    """The chain rule, for arithmetic on questions and parameters."""
+    if not (calculation := followed.calculation):
+        return parts[""]
+    levels = {text: own.written.level() for text, own in followed.parts.items()}
+    value, weights = calculation.value(levels), [calculation.share(levels, text) for text in parts]
+    direct = np.zeros(len(next(iter(parts.values())).shares))
+    for place, name in enumerate(followed.network.parameters):
+        direct[place] = calculation.share(levels, name) if name in calculation.uses else 0
+    terms = np.array([direct, *[w * own.shares for w, own in zip(weights, parts.values())]])
+    total, size = terms.sum(0), abs(terms).sum(0)
+    doubts = np.sum([abs(w) * own.doubts for w, own in zip(weights, parts.values())], axis=0)
+    refused = {name: reason for own in parts.values() for name, reason in own.refused.items()}
+    return _Shares(value, without_rounding(total, size), np.where(total, 0, doubts), refused)
 
 
 class _Slopes:
@@ -182,19 +265,22 @@ class _Slopes:
 
     @cached_property
     def _bearing(self) -> set[str]:
-        about = self._response.written
-        return bearing(about.scenario, about.nodes)
+        _, question, case = self._response.written
+        origins = twin.origins if (twin := self._response.world.twin) else {}
+        return {own.node if (own := origins.get(n)) else n for n in bearing(case, question.nodes)}
 
     @cached_property
     def _exact(self) -> tuple[dict[str, Fractions], Rows] | None:
         """The gradients again, and the rows that they belong to."""
-        _, question, case = about = self._response.written
+        _, question, case = self._response.written
+        if isinstance(question, TailQuestion) or self._response.world.twin:
+            return None
         asked = question.terms if isinstance(question, MeanQuestion) else question.event
 
         def work(rows_of: Rows) -> tuple[dict[str, Fractions], Rows]:
             return fraction_gradients(case, asked, rows_of), rows_of
 
-        return in_fractions(self._network, case, about.nodes, work)
+        return in_fractions(self._network, case, question.nodes, work)
 
     def by_entry(self, entries: Entries) -> tuple[Array, Array]:
         slopes = entries.along_rows(entries.flattened(self._gradients))
@@ -221,7 +307,7 @@ class _Slopes:
         return slopes, doubts
 
     def by_parameter(self, name: str) -> tuple[float, float]:
-        response, network = self._response, self._response.network
+        response, network = self._response, self._network
         if moves_in_jumps(network, name):
             raise QueryError("it sets a range, an index or an event")
         assert network.recipe
@@ -271,18 +357,19 @@ def _exactly_chained(
     return float(total)
 
 
-def _mean_gradients(case: Scenario, terms: Sequence[Term]) -> Gradients:
-    value = expectation(case, terms)
-    try:
-        return expectation_gradients(case, terms)
-    except QueryError:  # as under a cut-off; differences still serve for the parameters
-        tables = {name: node.distribution for name, node in case.network.nodes.items()}
-        rows = {
-            name: np.full(own.rows.shape, np.nan)
-            for name, own in tables.items()
-            if isinstance(own, Table | NoisyMax | Gaussian)
-        }
-        return Gradients(value, rows, rows)
+def _number_gradients(about: Subject) -> Gradients:
+    """NaN for a quantile, or a mean under a cut-off. Differences still serve for the parameters."""
+    (_, question, case), value = about, about.level()
+    if isinstance(question, MeanQuestion):
+        with suppress(QueryError):
+            return expectation_gradients(case, question.terms)
+    tables = {name: node.distribution for name, node in case.network.nodes.items()}
+    rows = {
+        name: np.full(own.rows.shape, np.nan)
+        for name, own in tables.items()
+        if isinstance(own, Table | NoisyMax | Gaussian)
+    }
+    return Gradients(value, rows, rows)
 
 
 def _chained(gradients: Mapping[str, Array], tangents: Mapping[str, Array]) -> float:
@@ -304,7 +391,7 @@ def _sum(terms: Array) -> float:
 def _differenced(response: Response, name: str, value: float) -> float:
     """The slope by a parameter that acts through more than the tables, as a share of `value`."""
     point = response.network.parameters[name]
-    by_odds = not response.written.is_mean and 0 < value < 1
+    by_odds = isinstance(response.written.question, Question) and 0 < value < 1
     unit = 1.0 if by_odds else abs(value) or 1.0
 
     def levels(points: Array) -> Array:

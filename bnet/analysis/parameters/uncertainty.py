@@ -1,62 +1,54 @@
-"""Carries the distributions of parameters through to an answer. This alone is sampled."""
+"""Carries the distributions of parameters through to an answer, by drawing them."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple, Unpack
 
 import numpy as np
 
+from bnet.analysis.parameters.following import Followed
+from bnet.analysis.parameters.priors import (
+    Points,
+    draw_count,
+    estimate,
+    holding_text,
+    priors_of,
+    require_all,
+    share_text,
+    two_draws,
+)
+from bnet.analysis.parameters.research import Choices, best_choices, values_of_knowing
 from bnet.analysis.parameters.response import Response
-from bnet.analysis.targets import Target, title
+from bnet.analysis.parameters.sweeps import points_of
+from bnet.analysis.targets import Measure, Target, number_text, title
+from bnet.analysis.worlds import Asking, reusable
 from bnet.arguments import interval_mass, whole
-from bnet.errors import ModelError, QueryError, TooLarge
-from bnet.findings.conditions import Options
+from bnet.compiler.values import Values
+from bnet.diagnostics import listing
+from bnet.errors import QueryError, TooLarge, note
 from bnet.findings.parsing import Given, listed
-from bnet.inference import Scenario, joint_posterior
-from bnet.model import Array, Network, Prior
-from bnet.numbers.distributions import quantiles
-from bnet.numerals import probability_text, significant
+from bnet.model import Array, Network, TailQuestion
+from bnet.numerals import margin_text, significant, told_apart
 from bnet.report import Bar, Block, Cell, Grid, Records, Report, Result, Styled
 
-# The draws are this many separately scrambled Sobol sequences, whose scatter gives the errors.
-REPLICATES = 8
-_MARGIN = 2.4  # standard errors that cover 95%, by Student's t with REPLICATES - 1 degrees
-_MOST_DIGITS = 4
 _BINS = 12
-MAX_EVALUATIONS = 2**25
-MAX_UNCERTAIN_PARAMETERS = 10_000
-_DRAWS = 4096
-_DRAWS_ONE_BY_ONE = 1024
-_FEWEST_DRAWS = 64
 _MOST_SHARES_LISTED = 15
-_MOST_SITUATIONS = 12
 
-Points = Mapping[str, Array]
+
+class Acceptability(NamedTuple):
+    """How often each option is the best, at one point of `vary`."""
+
+    parameters: dict[str, float]
+    best_choices: dict[str, float]
+    choice_errors: dict[str, float]
 
 
 class Histogram(NamedTuple):
     edges: list[float]
     shares: list[float]
     is_logarithmic: bool
-
-
-def sobol_points(dimensions: int, draws: int, seed: int) -> Array:
-    """Points strictly inside the unit cube, a row each, one replicate after another."""
-    from scipy.stats import qmc
-
-    seeds = np.random.default_rng(seed).spawn(REPLICATES)
-    parts = [qmc.Sobol(dimensions, seed=each).random(draws // REPLICATES) for each in seeds]
-    return np.asarray(np.concatenate(parts) + 2.0**-31)  # the middle of each point's cell
-
-
-def estimate(statistic: Callable[..., float], *samples: Array) -> tuple[float, float]:
-    """A statistic of all the draws, and its standard error."""
-    parts = [statistic(*part) for part in zip(*[np.split(s, REPLICATES) for s in samples])]
-    return float(statistic(*samples)), float(np.std(parts, ddof=1)) / math.sqrt(REPLICATES)
 
 
 def first_order_share(base: Array, other: Array, mixed: Array) -> tuple[float, float]:
@@ -87,32 +79,6 @@ def histogram(values: Array) -> Histogram:
     return Histogram(edges.tolist(), shares.tolist(), is_logarithmic)
 
 
-def _last_place(error: float) -> int:
-    """The power of ten of the last digit that holds, in that the doubt is under half of it."""
-    return math.ceil(math.log10(2 * _MARGIN * error)) if error > 0 else -400
-
-
-def holding_text(value: float, error: float, is_probability: bool, most: int = _MOST_DIGITS) -> str:
-    """A number to the digits that hold. If none does, one digit with `about` before it."""
-    if not value:
-        return "0"
-    digits = min(most, math.floor(math.log10(abs(value))) + 1 - _last_place(error))
-    rounded = float(f"{value:.{max(digits, 1) - 1}e}")
-    if is_probability and (rounded == 1 or value < 1e-300):
-        return (
-            probability_text(value)
-            if digits >= _MOST_DIGITS
-            else f">{1 - 10.0 ** -max(digits, 1):g}"
-        )
-    return "about " * (digits < 1) + significant(rounded, max(digits, 1))
-
-
-def share_text(share: float, error: float = 0) -> str:
-    """A whole percentage, with its margin if the last digit is in doubt."""
-    text = "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-    return text + f" ± {100 * _MARGIN * error:.0f}" * (_last_place(error) > -2)
-
-
 @dataclass(frozen=True)
 class Uncertainty(Result):
     """What `uncertainty` returns."""
@@ -129,10 +95,15 @@ class Uncertainty(Result):
     errors: dict[str, float]  # the standard errors of "mean", "median", "low" and "high"
     share_errors: dict[str, float]
     histogram: Histogram
-    is_mean: bool  # whether the target is `E(...)`, or an expected utility
+    measure: Measure
     decision: str | None  # the first that is open, if there is one
     best_choices: dict[str, float]  # by option and situation, the share of draws where it is best
     choice_errors: dict[str, float]
+    evpi: float | None  # the gain from knowing all the parameters before deciding
+    evpi_error: float | None
+    evppi: dict[str, float]  # the gain from knowing each one, largest first
+    evppi_errors: dict[str, float]
+    acceptability: list[Acceptability]
     samples: Array = field(repr=False, compare=False)
 
     def text(self, statistic: str) -> str:
@@ -141,7 +112,10 @@ class Uncertainty(Result):
         if statistic in ("low", "high") and high - low < abs(high) / 2:
             error = max(self.errors["low"], self.errors["high"])  # close ends read best alike
         return holding_text(
-            self._statistics[statistic], error, not self.is_mean, _digits(self.interval, 4)
+            self._statistics[statistic],
+            error,
+            self.measure == "probability",
+            _digits(self.interval, 4),
         )
 
     @property
@@ -154,15 +128,24 @@ class Uncertainty(Result):
         rows += [(name, "", value, self.errors[name]) for name, value in self._statistics.items()]
         rows += [("share", name, s, self.share_errors[name]) for name, s in self.shares.items()]
         rows += [("best", c, s, self.choice_errors[c]) for c, s in self.best_choices.items()]
+        rows += [("evpi", "", self.evpi, self.evpi_error or 0)] if self.evpi is not None else []
+        rows += [
+            ("evppi", name, gain, self.evppi_errors[name]) for name, gain in self.evppi.items()
+        ]
+        for point, shares, errors in self.acceptability:
+            at = ", ".join(f"{name}={value!r}" for name, value in point.items())
+            rows += [(f"best at {at}", c, share, errors[c]) for c, share in shares.items()]
+        curves = [point._asdict() for point in self.acceptability]
         return Report(
-            lambda: data | {"histogram": self.histogram._asdict()},
+            lambda: data | {"histogram": self.histogram._asdict(), "acceptability": curves},
             lambda: Records(["statistic", "of", "estimate", "standard error"], rows),
             self._text,
         )
 
     def _text(self) -> Iterator[Block]:
-        value = (significant if self.is_mean else probability_text)(self.value)
-        yield Styled(f"{title(self.target, self.is_mean)} = {value} with the written values")
+        yield from self._research()
+        value = number_text(self.value, self.measure)
+        yield Styled(f"{title(self.target, self.measure)} = {value} with the written values")
         yield f"sampled with {self.draws:,} draws (seed {self.seed}), to the digits that hold:"
         ends = f"{100 * self.mass:.10g}% interval {self.text('low')} to {self.text('high')}"
         yield from (f"median {self.text('median')}, mean {self.text('mean')}, {ends}", "")
@@ -172,15 +155,46 @@ class Uncertainty(Result):
         yield Grid(
             [[a, "to", b, Bar(n / max(counts))] for (a, b), n in zip(bins, counts)], right=[0, 2]
         )
-        rows = _share_rows(self.shares, self.share_errors)
-        if len(rows) > _MOST_SHARES_LISTED:
-            rows[_MOST_SHARES_LISTED:] = [f"and {len(rows) - _MOST_SHARES_LISTED:,} smaller ones"]
+        rows = _first_few(_share_rows(self.shares, self.share_errors))
         yield from ("", Grid(rows, ["parameter", "share of the variance"], right=[1]))
         if 0 < (total := sum(self.shares.values())) < 0.9:
             yield f"the other {1 - total:.0%} or so comes from parameters acting together"
-        if self.decision:
-            rows = _share_rows(self.best_choices, self.choice_errors)
-            yield from ("", Grid(rows, [self.decision, "is best in"], right=[1]))
+        if self.decision and self.evpi is None:
+            yield from ("", *self._choices())
+
+    def _research(self) -> Iterator[Block]:
+        """What knowledge is worth comes first, since variance may not bear on the choice."""
+        if self.evpi is None:
+            return
+        total = margin_text(self.evpi, self.evpi_error or 0)
+        yield Styled(f"knowing every parameter before deciding is worth {total} (EVPI, sampled)")
+        rows: list[list[Cell] | Cell] = [
+            [name, margin_text(gain, self.evppi_errors[name]), Bar(min(1, gain / self.evpi))]
+            for name, gain in self.evppi.items()
+            if gain and self.evpi
+        ]
+        if worthless := [name for name, gain in self.evppi.items() if not gain]:
+            rows.append(f"no gain was found from {listing(worthless)}")
+        if self.evpi:
+            yield from ("", Grid(_first_few(rows), ["knowing only", "is worth (EVPPI)"], [1]))
+        yield from ("", *self._choices(), "")
+
+    def _choices(self) -> Iterator[Block]:
+        rows = _share_rows(self.best_choices, self.choice_errors)
+        yield Grid(rows, [self.decision or "", "is best in"], right=[1])
+        if curves := self.acceptability:
+            names, options = [*curves[0].parameters], [*curves[0].best_choices]
+            places = zip(*[told_apart([own.parameters[n] for own in curves], 10) for n in names])
+            rows = [
+                [*place, *[share_text(shares[option], errors[option]) for option in options]]
+                for place, (_, shares, errors) in zip(places, curves)
+            ]
+            yield from ("", Grid(rows, [*names, *options], range(len(names) + len(options))))
+
+
+def _first_few(rows: list[list[Cell] | Cell]) -> list[list[Cell] | Cell]:
+    more = len(rows) - _MOST_SHARES_LISTED
+    return [*rows[:_MOST_SHARES_LISTED], f"and {more:,} smaller ones"] if more > 0 else rows
 
 
 def _digits(numbers: Sequence[float], least: int) -> int:
@@ -203,7 +217,8 @@ def uncertainty(
     draws: int | None = None,
     seed: int = 1,
     interval: float = 0.95,
-    **options: Unpack[Options],
+    vary: Mapping[str, Values] | None = None,
+    **options: Unpack[Asking],
 ) -> Uncertainty:
     """How far an answer varies when each `param ... ~ distribution` is drawn from it.
 
@@ -217,7 +232,9 @@ def uncertainty(
             itself uses an uncertain parameter.
         seed: The same seed gives the same draws.
         interval: The share of the draws that the interval holds.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
+        vary: By parameter, the values at which to give how often each option is the best, written
+            as for `sweep`.
+        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
 
     >>> network = bnet.loads("param p = 0.9 ~ beta(46, 6)\\nnode Test (pos, neg) ~ p, rest")
     >>> found = bnet.uncertainty(network, "Test=pos")
@@ -225,16 +242,23 @@ def uncertainty(
     ([0.79, 0.96], {'p': 1.0})
     """
     interval, seed = interval_mass(interval), whole(seed, "seed")
-    priors, given = _priors(network), listed(given)
-    response = Response(network, target, given, options).holding()
-    about, evaluate = response.written, partial(_answers, response)
-    label, is_mean, is_quick = about.label, about.is_mean, all(map(response.can_batch, priors))
-    usual = _DRAWS if is_quick else _DRAWS_ONE_BY_ONE
-    count = _count(usual if draws is None else whole(draws, "draws", 1), len(priors))
+    priors, given, options = priors_of(network), listed(given), reusable(options)
+    followed = Followed(network, target, given, options).holding()
+    evaluate, asked = partial(_answers, followed), [own.asked[1] for own in followed.parts.values()]
+    is_quick = all(map(followed.can_batch, priors)) and TailQuestion not in map(type, asked)
+    count = draw_count(None if draws is None else whole(draws, "draws", 1), len(priors), is_quick)
+    # The choice is made in the world as it is, whatever the question supposes.
+    actual: Asking = {**options, "had": None}
+    choosing = Response(network, None, given, actual) if network.decisions else None
+    stages = (
+        choosing.induction.stages if choosing and (vary or _leaves_open(followed, choosing)) else []
+    )
+    if vary and not stages:
+        raise QueryError("acceptability curves need an open decision", help="leave `vary` out")
+    grid = points_of(network, vary)[1] if vary else {}
     value = float(evaluate({name: np.array([network.parameters[name]]) for name in priors})[0])
 
-    cube = sobol_points(len(priors) * min(2, len(priors)), count, seed).T
-    base, other = _drawn(priors, cube[: len(priors)]), _drawn(priors, cube[len(priors) :])
+    base, other = two_draws(priors, count, seed)
     samples, tail = evaluate(base), (1 - interval) / 2
     statistics = {"mean": estimate(np.mean, samples)} | {
         name: estimate(partial(np.quantile, q=share), samples)
@@ -242,11 +266,21 @@ def uncertainty(
     }
     (mean, median, low, high), errors = zip(*statistics.values())
     shares = _shares(evaluate, base, other, samples)
-    fixed = {action.node for action in about.scenario.interventions}
-    decision = next((name for name in network.decisions if name not in fixed), None)
-    best = _best_choices(about.scenario, decision, given, options, base) if decision else {}
+    best, gains, curves = Choices({}, {}), {}, []
+    if choosing and stages:
+        choose = best_choices(choosing)
+        best = choose(base)
+        for numbers in zip(*[own.tolist() for own in grid.values()]):
+            point = dict(zip(grid, numbers))
+            found = choose({**base, **{name: np.full(count, x) for name, x in point.items()}})
+            curves.append(Acceptability(point, *found))
+        try:
+            gains = values_of_knowing(choosing, base, [*priors]) if target is None else {}
+        except TooLarge as error:
+            note(f"the value of knowing the parameters is left out: {error.diagnostics[0].message}")
+    evpi, evpi_error = gains.pop(None, (None, None))
     return Uncertainty(
-        target=label,
+        target=followed.label,
         value=value,
         mean=mean,
         median=median,
@@ -258,81 +292,29 @@ def uncertainty(
         errors=dict(zip(statistics, errors)),
         share_errors={name: error for name, (_, error) in shares.items()},
         histogram=histogram(samples),
-        is_mean=is_mean,
-        decision=decision,
-        best_choices={option: share for option, (share, _) in best.items()},
-        choice_errors={option: error for option, (_, error) in best.items()},
+        measure=followed.measure,
+        decision=stages[-1].decision if stages else None,
+        best_choices=best.shares,
+        choice_errors=best.errors,
+        evpi=evpi,
+        evpi_error=evpi_error,
+        evppi={name: gain for name, (gain, _) in gains.items() if name},
+        evppi_errors={name: error for name, (_, error) in gains.items() if name},
+        acceptability=curves,
         samples=samples,
     )
 
 
-def _best_choices(
-    case: Scenario, decision: str, given: Given, options: Options, draws: Points
-) -> dict[str, tuple[float, float]]:
-    """In each situation, the share of the draws in which an option is the best, and its error."""
-    network, node, found = case.original, case.network.nodes[decision], {}
-    known = [name for name in node.parents if name not in network.decisions]
-    chances = joint_posterior(case, known) if known else {(): 1.0}
-    likeliest = nlargest(_MOST_SITUATIONS, chances.items(), lambda item: item[1])
-    for states in [states for states, chance in likeliest if chance]:
-        situation = dict(zip(known, states))
-        where = " if " * bool(known) + ", ".join(map("=".join, situation.items()))
-        for option in node.states:
-            choosing = Response(network, {decision: option}, [given, situation], options)
-            found[option + where] = estimate(np.nanmean, choosing.at(draws, "Sampling").values)
-    return found
+def _leaves_open(followed: Followed, choosing: Response) -> bool:
+    """Whether its questions fix no further decision."""
+    fixed = {action.node for action in choosing.conditions.interventions}
+    actions = [x for own in followed.parts.values() for x in own.conditions.interventions]
+    return all(x.node in fixed or x.node not in followed.network.decisions for x in actions)
 
 
-def _priors(network: Network) -> Mapping[str, Prior]:
-    if not (network.recipe and (priors := network.recipe.priors)):
-        hint = "give one a distribution, as in `param sensitivity = 90% ~ beta(46, 6)`"
-        raise QueryError(
-            "no parameter of this model is uncertain, or each such one is set", help=hint
-        )
-    for name, prior in priors.items():
-        if other := min([n for n in prior.uses if n != name and n in priors], default=None):
-            raise QueryError(
-                f"the distribution of `{name}` depends on `{other}`, which is uncertain too, "
-                "and parameters are drawn independently",
-                help=f"make the difference or the ratio the uncertain parameter, as in "
-                f"`param {name} = {other} * factor`; or hold one fixed with --set",
-            )
-    return priors
-
-
-def _count(draws: int, parameters: int) -> int:
-    count = max(_FEWEST_DRAWS, REPLICATES, 1 << (draws - 1).bit_length())
-    if parameters > MAX_UNCERTAIN_PARAMETERS:
-        raise TooLarge(f"at most {MAX_UNCERTAIN_PARAMETERS:,} parameters can be uncertain")
-    if (work := count * (parameters + 2)) > MAX_EVALUATIONS:
-        raise TooLarge(
-            f"{count:,} draws of {parameters:,} parameters take {work:,} answers, "
-            f"and the limit is {MAX_EVALUATIONS:,}",
-            help="lower --draws",
-        )
-    return count
-
-
-def _drawn(priors: Mapping[str, Prior], cube: Array) -> Points:
-    return {
-        name: quantiles(prior.family, prior.arguments, row)
-        for (name, prior), row in zip(priors.items(), cube)
-    }
-
-
-def _answers(response: Response, points: Points) -> Array:
-    values = response.at(points, "Sampling").values
-    if (faulty := np.flatnonzero(np.isnan(values))).size:
-        # Leaving these draws out would change the distributions that were written.
-        what = f"{len(faulty):,} of {len(values):,} draws have no answer"
-        try:
-            response.raise_fault({name: float(array[faulty[0]]) for name, array in points.items()})
-        except ModelError as error:
-            hint = "choose distributions that keep the model sound, such as beta for a probability"
-            first = error.diagnostics[0]
-            fault = first._replace(message=f"{what}: {first.message}", help=hint)
-            raise ModelError([fault]) from None
-        raise QueryError(f"{what}: they are beyond the range of floating point")
+def _answers(followed: Followed, points: Points) -> Array:
+    values = followed.at(points, "Sampling").values
+    require_all(~np.isnan(values), points, followed.raise_fault)
     return values
 
 

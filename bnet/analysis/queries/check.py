@@ -10,7 +10,7 @@ from bnet.diagnostics import Diagnostic
 from bnet.errors import BnetError
 from bnet.files import PathLike
 from bnet.findings.conditions import Options
-from bnet.model import MeanQuestion, Network, Pending
+from bnet.model import Network, Pending
 from bnet.model.arrays import as_dict
 from bnet.model.names import range_name
 from bnet.numerals import counted
@@ -18,6 +18,8 @@ from bnet.report import Records, Report
 from bnet.storage import load
 from bnet.syntax.source import Fault, Site, Source
 
+_DEFAULT_TOLERANCE = 1e-9  # relative
+_WHAT = {"P": "this probability", "E": "this mean"}
 _COLUMNS = ["file", "line", "column", "code", "message"]
 
 
@@ -90,19 +92,20 @@ def _pending(network: Network, file: str) -> list[Diagnostic]:
 
 def failed_expectations(network: Network, **options: Unpack[Options]) -> list[Diagnostic]:
     failures = []
-    for question, expected, tolerance, _, place in network.expectations:
+    for sides, questions, within, _, place in network.expectations:
         try:
-            value = answer(network, question, **options)
+            value, expected = [answer(network, side, questions, options) for side in sides]
         except BnetError as error:
             cause = error.diagnostics[0]
             failures.append(place._replace(code=cause.code, message=cause.message, help=cause.help))
             continue
+        tolerance = _DEFAULT_TOLERANCE * abs(expected) if within is None else within
         if not abs(value - expected) <= tolerance:
-            what = "mean" if isinstance(question, MeanQuestion) else "probability"
+            what = _WHAT.get(sides[0].lone, "this")
             failures.append(
                 place._replace(
                     code="expect",
-                    message=f"this {what} is {value:.12g}, not {expected:.12g}",
+                    message=f"{what} is {value:.12g}, not {expected:.12g}",
                     help=f"they differ by {abs(value - expected):.2g}, and {tolerance:.2g} is "
                     "allowed; `within` sets the tolerance",
                 )

@@ -1,9 +1,10 @@
 """Posteriors of nodes and expressions: apart, jointly, as fractions, or filtered along a repeat."""
 
-from typing import Unpack
+from typing import Unpack, cast
 
 from bnet.analysis.queries.grids import note_coarse_grids
 from bnet.analysis.targets import asked
+from bnet.analysis.worlds import Asking
 from bnet.arguments import interval_mass
 from bnet.errors import QueryError
 from bnet.findings.conditions import Options
@@ -22,7 +23,7 @@ def query(
     interval: float = 0.95,
     fractions: bool = False,
     filter: bool = False,
-    **options: Unpack[Options],
+    **options: Unpack[Asking],
 ) -> Posteriors:
     """The posterior of each of some nodes.
 
@@ -33,8 +34,9 @@ def query(
         interval: The share that the credible intervals hold in the result's report.
         fractions: Whether to work out the result's `fractions` too, in exact arithmetic.
         filter: Whether member t of a repeat is given only the findings up to index t.
-        options: `likelihood` takes a weight for each state of some nodes, and `do` interventions,
-            both in the forms of `given`. `max_memory` and `max_operations` are the budgets.
+        options: `likelihood` takes a weight for each state of some nodes, `do` interventions, and
+            `had` what would have been otherwise, all in the forms of `given`. `max_memory` and
+            `max_operations` are the budgets.
 
     >>> network = bnet.load("networks/screening.bn")
     >>> found = bnet.query(network, "Condition", {"Test": "positive"}, fractions=True)
@@ -47,13 +49,15 @@ def query(
             "a filtered series is not worked out as fractions",
             help="drop --filter, and ask for one member with the findings up to its index",
         )
+    if filter and options.get("had"):
+        raise QueryError("a counterfactual rests on all that happened, so it is not filtered")
     if filter:
         from bnet.analysis.queries.filtering import filtered_posteriors
 
         case, (names,) = asked(network, given, options, targets)
         found = filtered_posteriors(case, names)
-    elif targets is None or (type(targets) is str and targets in getattr(network, "nodes", ())):
-        found = posteriors(case := scenario(network, given, **options), targets)
+    elif "had" not in options and (targets is None or _has_states(network, targets)):
+        found = posteriors(case := scenario(network, given, **cast(Options, options)), targets)
     else:
         case, (names,) = asked(network, given, options, targets)
         found = posteriors(case, names)
@@ -66,13 +70,18 @@ def query(
     return found
 
 
+def _has_states(network: Network, target: Names) -> bool:
+    node = getattr(network, "nodes", {}).get(target) if type(target) is str else None
+    return bool(node and node.states)
+
+
 def joint(
     network: Network,
     targets: Names,
     given: Given = None,
     *,
     fractions: bool = False,
-    **options: Unpack[Options],
+    **options: Unpack[Asking],
 ) -> Joint:
     """The joint posterior of some nodes with states.
 
@@ -81,7 +90,7 @@ def joint(
         targets: The nodes or expressions, in the order of the result's axes. None means all.
         given: The findings.
         fractions: Whether to work out the result's `fractions` too, in exact arithmetic.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
 
     >>> found = bnet.joint(bnet.load("networks/markers.bn"), ["A", "B"], "Disease=Y")
     >>> round(found["present", "absent"], 4)

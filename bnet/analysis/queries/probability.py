@@ -1,22 +1,27 @@
-"""Answers `P(event | conditions)` and `E(quantity | conditions)`."""
+"""Answers a question, such as `P(event | conditions)`, or arithmetic on several."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
 
 from bnet.analysis.exact import exact_answer
 from bnet.analysis.queries.grids import note_coarse_grids
-from bnet.analysis.targets import knowing
-from bnet.compiler import compile_question, with_helpers
+from bnet.analysis.targets import Measure, Subject, knowing, measure_of, number_text
+from bnet.analysis.worlds import Asking, World, reusable
+from bnet.compiler import compile_calculation, compile_question
 from bnet.errors import QueryError
 from bnet.findings.conditions import Options
-from bnet.findings.kinds import event_findings
 from bnet.findings.parsing import Given
-from bnet.inference import Scenario, event_probability, scenario
-from bnet.inference import expectation as mean_of_terms
-from bnet.model import Computed, Helper, MeanQuestion, Network, Question, mentioned
-from bnet.numerals import fraction_text, probability_text, significant
+from bnet.model import AnyQuestion, Computed, Helper, MeanQuestion, Network, Question
+from bnet.numerals import fraction_text
 from bnet.report import Records, Report, Result
+from bnet.results.numerics import from_log_odds
+
+if TYPE_CHECKING:
+    from bnet.numbers.calculations import Calculation
 
 
 @dataclass(frozen=True)
@@ -25,15 +30,12 @@ class Answer(Result):
 
     question: str
     value: float
-    is_mean: bool  # whether the question is `E(...)`
+    measure: Measure
     fraction: Fraction | None = None  # if it was asked for
 
     def report(self) -> Report:
-        data = {
-            "question": self.question,
-            "expectation" if self.is_mean else "probability": self.value,
-        }
-        sides = [self.question, (significant if self.is_mean else probability_text)(self.value)]
+        data = {"question": self.question, self.measure: self.value}
+        sides = [self.question, number_text(self.value, self.measure)]
         if self.fraction is not None:
             data["fraction"] = text = fraction_text(self.fraction)
             sides[1:] = [text, *sides[1:]] if self.fraction.denominator > 1 else [text]
@@ -50,31 +52,35 @@ def ask(
     given: Given = None,
     *,
     fractions: bool = False,
-    **options: Unpack[Options],
+    **options: Unpack[Asking],
 ) -> Answer:
-    """The answer to a question `P(...)` or `E(...)`, as a result that can be reported.
+    """The answer to a question, or to arithmetic on questions, as a result that can be reported.
 
     Args:
         network: The model.
-        question: Its text, such as `"P(A = a | B = b)"` or `"E(A + B)"`.
+        question: Its text, such as `"P(A = a | B = b)"` or `"E(A | do(B = b)) - E(A)"`.
         given: Findings beside the question's own conditions.
         fractions: Whether to work out `fraction` too, in exact arithmetic.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
 
     >>> network = bnet.load("networks/screening.bn")
     >>> bnet.ask(network, "P(Condition = present | Test = positive)", fractions=True).fraction
     Fraction(19, 118)
     """
     network, given = knowing(network, given)
-    compiled = compile_question(network, question)
-    case = _conditioned(network, compiled, given, options)
-    value = _value(compiled, case)
-    fraction = exact_answer(network, case, question) if fractions else None
-    return Answer(question.strip(), value, isinstance(compiled, MeanQuestion), fraction)
+    calculation, options = compile_calculation(network, question), reusable(options)
+    compiled = {text: compile_question(network, text) for text in calculation.questions}
+    subjects = {text: _subject(network, own, given, options) for text, own in compiled.items()}
+    value, fraction = _calculated(calculation, subjects), None
+    if fractions:
+        exact = {text: exact_answer(network, own.scenario, text) for text, own in subjects.items()}
+        fraction = calculation.fraction(exact)
+    measure = measure_of(next(iter(compiled.values())) if calculation.lone else None)
+    return Answer(question.strip(), value, measure, fraction)
 
 
 def probability(
-    network: Network, question: str | Question, given: Given = None, **options: Unpack[Options]
+    network: Network, question: str | Question, given: Given = None, **options: Unpack[Asking]
 ) -> float:
     """The probability of an event.
 
@@ -82,7 +88,7 @@ def probability(
         network: The model.
         question: A text such as `"P(Disease = Y | A = present or B = present)"`.
         given: Findings beside the question's own conditions.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
 
     >>> round(bnet.probability(bnet.load("networks/monty_hall.bn"), "P(Car = Pick)"), 4)
     0.3333
@@ -90,11 +96,13 @@ def probability(
     compiled = compile_question(network, question) if isinstance(question, str) else question
     if isinstance(compiled, MeanQuestion):
         raise QueryError("`E(...)` is a mean, not a probability", help="call bnet.expectation")
-    return answer(network, compiled, given, **options)
+    if not isinstance(compiled, Question):
+        raise QueryError(f"`{question}` is not a probability", help="call bnet.ask")
+    return _value(_subject(network, compiled, given, options))
 
 
 def expectation(
-    network: Network, question: str | MeanQuestion, given: Given = None, **options: Unpack[Options]
+    network: Network, question: str | MeanQuestion, given: Given = None, **options: Unpack[Asking]
 ) -> float:
     """The mean of a numeric node, a utility or an expression.
 
@@ -102,7 +110,7 @@ def expectation(
         network: The model.
         question: A text such as `"E(Loss | Fire = yes)"` or `"E(A + B)"`.
         given: Findings beside the question's own conditions.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
 
     >>> round(bnet.expectation(bnet.load("networks/unknown_bias.bn"), "E(Bias | Toss[1] = H)"), 4)
     0.67
@@ -111,33 +119,44 @@ def expectation(
     compiled = compile_question(network, question) if isinstance(question, str) else question
     if isinstance(compiled, Question):
         raise QueryError("`P(...)` is a probability, not a mean", help="call bnet.probability")
-    return answer(network, compiled, given, **options)
+    if not isinstance(compiled, MeanQuestion):
+        raise QueryError(f"`{question}` is not `E(...)`", help="call bnet.ask")
+    return _value(_subject(network, compiled, given, options))
 
 
 def answer(
-    network: Network,
-    question: Question | MeanQuestion,
-    given: Given = None,
-    **options: Unpack[Options],
+    network: Network, side: "Calculation", questions: Mapping[str, AnyQuestion], options: Options
 ) -> float:
-    return _value(question, _conditioned(network, question, given, options))
+    """The value of one side of an `expect` line."""
+    subjects = {text: _subject(network, questions[text], None, options) for text in side.questions}
+    return _calculated(side, subjects)
 
 
-def _conditioned(
-    network: Network, question: Question | MeanQuestion, given: Given, options: Options
-) -> Scenario:
-    network = with_helpers(network, question.nodes)
-    return scenario(network, [given, event_findings(network, question.given)], **options)
+def _subject(network: Network, question: AnyQuestion, given: Given, options: Options) -> Subject:
+    world = World(network, given, options, question.nodes, question.given)
+    return Subject("", question, world.scenario())
 
 
-def _value(question: Question | MeanQuestion, case: Scenario) -> float:
+def _calculated(calculation: "Calculation", subjects: Mapping[str, Subject]) -> float:
+    if calculation.lone:
+        return _value(*subjects.values())
+    return calculation.value({text: _level(about) for text, about in subjects.items()})
+
+
+def _value(about: Subject) -> float:
+    level = _level(about)
+    return float(from_log_odds(np.array(level))) if isinstance(about.question, Question) else level
+
+
+def _level(about: Subject) -> float:
+    level, (_, question, case) = about.level(), about
     if isinstance(question, MeanQuestion):
-        value = mean_of_terms(case, question.terms)
         used = [axis for term in question.terms for axis in term.axes]
     else:
-        value, nodes = event_probability(case, question.event), case.original.nodes
-        # A comparison at an interval's edge is exact, but one of a computed value is not.
-        used = [n for n in mentioned(question.event) if type(nodes[n].distribution) is Computed]
-        used += [n for name in question.nodes if isinstance(name, Helper) for n in name.reads]
+        used, nodes = [*question.nodes], case.original.nodes
+        if isinstance(question, Question):
+            # A comparison at an interval's edge is exact, but one of a computed value is not.
+            used = [n for n in question.nodes if type(nodes[n].distribution) is Computed]
+            used += [n for name in question.nodes if isinstance(name, Helper) for n in name.reads]
     note_coarse_grids(case, used, {})
-    return value
+    return level

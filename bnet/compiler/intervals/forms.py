@@ -75,6 +75,20 @@ class Form(NamedTuple):
         """The nodes whose values it spreads."""
         return [x.source for x in self.operands if isinstance(x.source, str)]
 
+    @property
+    def is_monotone(self) -> bool:
+        """Whether it spreads one value, and moves with that in one way whatever the others are."""
+        if len(self.spread) != 1 or not self.addends:
+            return False
+        own = [
+            x
+            for x in self.addends
+            if x.operands and type(self.operands[x.operands[-1]].source) is str
+        ]
+        factors = [self.operands[number] for addend in own for number in addend.operands[:-1]]
+        is_positive = all(low >= 0 for operand in factors for low, _ in operand.ends)
+        return is_positive and len({addend.weight > 0 for addend in own}) == 1
+
 
 class Band(NamedTuple):
     """The recipe of a helper whose state is the band of a form.

@@ -77,9 +77,14 @@ def helper_nodes(helpers: Iterable[Helper], is_taken: Callable[[str], bool]) -> 
     """These nodes, and those that they rest on."""
     positions: dict[str, Helper] = {}
     by_form: dict[str, list[Helper]] = {}
-    nodes = []
-    for helper in dict.fromkeys(helpers):
-        if isinstance(helper.recipe, Point):
+    nodes, waiting = [], list(helpers)
+    for helper in waiting:
+        parents = helper.recipe.parents if isinstance(helper.recipe, Node) else ()
+        waiting += [name for name in parents if isinstance(name, Helper)]
+    for helper in dict.fromkeys(waiting):
+        if isinstance(helper.recipe, Node):
+            nodes.append(helper.recipe._replace(name=helper))
+        elif isinstance(helper.recipe, Point):
             nodes.append(_point(helper))
             if position := helper.recipe.position:
                 positions[str(helper.recipe.operand.source)] = position
@@ -144,7 +149,12 @@ def _form_nodes(
     band = Helper.free(stem, is_taken) if group[1:] else group[0]
     nodes = [
         Node(row, numbered(len(rows)), mentioned(function), Computed(function)),
-        Node(band, numbered(width), (row,), Shares(rows, width, form.is_rational, linked)),
+        Node(
+            band,
+            numbered(width),
+            (row,),
+            Shares(rows, width, form.is_rational, linked, form.is_monotone),
+        ),
     ]
     for helper in group if group[1:] else ():
         points = [2 * bisect_left(cuts, cut) + 1 for cut in helper.recipe.cuts]

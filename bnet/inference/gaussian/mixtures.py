@@ -111,11 +111,29 @@ class Components:
 
     def interval(self, tail: float) -> tuple[Array, Array]:
         """The range that leaves this much on either side."""
-        return self._quantile(tail, -1), self._quantile(tail, 1)
+        return self.quantile(tail, -1), self.quantile(tail, 1)
 
     @np.errstate(all="ignore")
-    def _quantile(self, tail: float, side: int) -> Any:
-        """By Newton's method, within a bracket that is halved whenever that fails."""
+    def excess(self, value: Any, side: int) -> Any:
+        """The mean amount by which it lies beyond the value, counting 0 where it does not."""
+        if self.skew:
+            from scipy.integrate import quad_vec
+
+            unit, share = np.sqrt(self.variance), self.beyond(value, side)
+            share = np.where(share > 0, share, 1)
+
+            def beyond(steps: float) -> Any:
+                return np.nan_to_num(self.beyond(value + side * unit * steps, side) / share)
+
+            return unit * share * quad_vec(beyond, 0, np.inf, epsrel=1e-10, norm="max")[0]
+        scores = (leads := side * (self.means - value)) / self._sds
+        spread = self._sds * np.exp(-(scores**2) / 2 - LOG_ROOT_TWO_PI)
+        own = leads * normal_above(np.nan_to_num(-scores)) + np.nan_to_num(spread)
+        return (self.weights * own).sum(axis=0)
+
+    @np.errstate(all="ignore")
+    def quantile(self, tail: float, side: int) -> Any:
+        """The value with this much beyond it: by Newton's method, within a bracket."""
         from statistics import NormalDist
 
         guesses = self.means - side * NormalDist().inv_cdf(tail) * self._sds
