@@ -16,8 +16,8 @@ from bnet.drawing.outline import Box, Outline, state_labels
 from bnet.drawing.picture import render_dot
 from bnet.drawing.plots import MOST_ROWS, binning
 from bnet.drawing.tables import definition
-from bnet.errors import EvidenceError
-from bnet.findings.kinds import Finding, Holds, Observed, Reading, Weighted
+from bnet.errors import EvidenceError, QueryError
+from bnet.findings.kinds import Finding, Holds, Observed, Randomised, Reading, Weighted
 from bnet.findings.parsing import read_findings, read_likelihoods
 from bnet.inference import Scenario
 from bnet.model import Helper, Intervals, Kind, Network, Node
@@ -146,6 +146,9 @@ def entries_of(case: Scenario) -> list[Entry]:
                 return Entry("given" if is_choice else option, name, nodes[name].states[state])
             case Reading(_, name, value):
                 return Entry(option, name, exact_text(value))
+            case Randomised(label):
+                hint = "write it as the node's table, or draw a picture"
+                raise QueryError(f"the page cannot hold the policy {label}", help=hint)
             case Weighted(_, name, weights):
                 return Entry("likelihood", name, list(zip(nodes[name].states, weights.tolist())))
             case Holds(label):
