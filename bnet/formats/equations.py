@@ -8,8 +8,8 @@ manual defines it, or if its name can mean one thing only. One parser reads them
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial, reduce
 from itertools import product
 from typing import NamedTuple, TypeAlias
@@ -504,8 +504,16 @@ _MEANINGS: Functions = {
     "clip": lambda low, high, x: _on_numbers("max", low, _on_numbers("min", high, x)),
     "pi": lambda: math.pi,
 }
+_CHOICES = ("if", "choose", "switch", "select0", "select1")
 # By meaning, the argument for which it may have no value.
 _PARTIAL = {"/": 1, "^": 0, "sqrt": 0, "log": 0, "log2": 0, "log10": 0}
+
+
+def choice_meaning(call: Call, dialect: Dialect) -> str | None:
+    """Which kind of choice among branches this is, if it is one."""
+    name = call.function.lower()
+    meaning = name if call.is_operator else dialect.functions.get(name)
+    return meaning if meaning in _CHOICES else None
 
 
 class Translator(NamedTuple):
@@ -550,7 +558,7 @@ class Translator(NamedTuple):
             return self.functions[name](*map(self.value, arguments))
         if not (meaning := name if call.is_operator else self.dialect.functions.get(name)):
             raise Unsayable(f"uses the function `{call.function}`")
-        if meaning in ("if", "choose", "switch", "select0", "select1"):
+        if meaning in _CHOICES:
             return self._choice(meaning, arguments)
         if meaning in ("and", "or"):
             return self._logic(meaning, arguments)
@@ -629,6 +637,16 @@ class Translator(NamedTuple):
                 conditions.append(joined("and", [match, opposite(joined("or", earlier))]))
         return list(zip(conditions, [*branches, otherwise]))
 
+    def taken(self, expression: Expression | Symbolic) -> Expression | Symbolic:
+        """The branch that the known states choose, as far as they settle it."""
+        if isinstance(expression, Call) and (kind := choice_meaning(expression, self.dialect)):
+            with suppress(ValueError, IndexError):  # `value` says what is wrong with the arguments
+                subject, *rest = expression.arguments
+                for holds, branch in self._branches(kind, self.value(subject), rest):
+                    if holds == 1:
+                        return self.taken(branch)
+        return expression
+
     def _choice(self, meaning: str, arguments: Sequence[Expression]) -> Value:
         branches = self._branches(meaning, self.value(arguments[0]), arguments[1:])
         conditions = [condition for condition, _ in branches if condition != 0]
@@ -645,7 +663,7 @@ def blend(conditions: Sequence[Number], values: Sequence[Value]) -> Value:
     return mean if sd == 0 else Normal(mean, sd)
 
 
-def _normal_call(value: Value) -> Symbolic:
+def normal_call(value: Value) -> Symbolic:
     mean, sd = as_normal(value)
     if isinstance(sd, Symbolic) or not sd:  # only a variance may be 0
         return trees.call("normal", symbolic(mean), variance=symbolic(infix("^", sd, 2.0)))
@@ -705,9 +723,14 @@ def as_formula(family: Family, value: Value, rows: Iterator[Value] | None) -> Fo
     if not isinstance(value, Normal) or family.entry.kind is Kind.UTILITY:
         return Formula(tree.Equation(symbolic(value)))
     if rows is None or not family.parent_states or family.count > MOST_ROWS_LISTED:
-        return Formula(trees.one_row(_normal_call(value)))
+        return Formula(trees.one_row(normal_call(value)))
+    return labelled(family, map(normal_call, rows))
+
+
+def labelled(family: Family, rows: Iterable[Symbolic]) -> Formula:
+    """A distribution for each combination of the states of the discrete parents."""
     labels = product(*[map(trees.state, states) for states in family.parent_states])
-    table = [tree.Row(own, (_normal_call(row),)) for own, row in zip(labels, rows)]
+    table = [tree.Row(own, (row,)) for own, row in zip(labels, rows)]
     given = [family.references[key] for key in family.parents if key not in family.inputs]
     return Formula(tree.Rows(table, True), given=tuple(given))
 

@@ -44,11 +44,18 @@ def _unconfirmed(name: str, *_: Value) -> Value:
 
 
 def needs_intervals(definition: str) -> bool:
-    """Whether a GeNIe equation is a draw that is exact only for the intervals of its node."""
+    """Whether an equation is or chooses a draw that is exact only for its node's intervals."""
     with suppress(Unsayable, RecursionError):
-        expression = _right_side(definition)
-        return isinstance(expression, equations.Call) and expression.function.lower() in _CONTINUOUS
+        return _draws(_right_side(definition))
     return False
+
+
+def _draws(expression: equations.Expression) -> bool:
+    if not isinstance(expression, equations.Call):
+        return False
+    if equations.choice_meaning(expression, _GENIE):
+        return any(map(_draws, expression.arguments[1:]))
+    return expression.function.lower() in _CONTINUOUS
 
 
 def binned(family: Family) -> Formula:
@@ -94,9 +101,13 @@ def translated(definition: str, family: Family, others: Mapping[str, str]) -> Fo
         translator = equations.translator_for(family, names, _GENIE, functions)
         if family.states:
             assert isinstance(expression, equations.Call), "`needs_intervals` has seen one"
-            row = trees.one_row(_over_intervals(expression, translator, family))
+            row = partial(_over_intervals, expression, family)
+            if family.parent_states and equations.choice_meaning(expression, _GENIE):
+                formula = equations.labelled(family, map(row, equations.by_row(translator, family)))
+            else:
+                formula = Formula(trees.one_row(row(translator)))
             states = outcomes(family.states, family.entry.scale)
-            return Formula(row, states, helpers=tuple(helpers.items()))
+            return formula._replace(states=states, helpers=tuple(helpers.items()))
         value = translator.value(expression)
         if len(helpers) == 1 and value == trees.member(next(iter(helpers)), *family.index):
             return helpers.popitem()[1]
@@ -123,15 +134,26 @@ def _may_vanish(expression: equations.Expression, translator: Translator, family
     return any(isinstance(spread, Symbolic) for spread in spreads)
 
 
-def _over_intervals(draw: equations.Call, translator: Translator, family: Family) -> Symbolic:
-    (labels, template), scale = _CONTINUOUS[draw.function.lower()], family.entry.scale
+def _over_intervals(expression: equations.Call, family: Family, translator: Translator) -> Symbolic:
+    draw, scale = translator.taken(expression), family.entry.scale
+    assert isinstance(scale, Intervals), "the reader has given it its intervals"
+    if not (isinstance(draw, equations.Call) and draw.function.lower() in _CONTINUOUS):
+        if isinstance(value := translator.value(draw), Normal) and value.sd != 0:
+            return equations.normal_call(value)
+        number = equations.constant(equations.as_normal(value).mean)
+        if number in scale.edges[1:-1]:
+            raise equations.Unconfirmed(f"has the result {number:g}, between two intervals")
+        if not scale.edges[0] <= number <= scale.edges[-1]:
+            raise Unsayable(f"has the result {number:g}, beyond its own intervals")
+        shares = [float(a <= number <= b) for a, b in pairwise(scale.edges)]
+        return trees.call("weights", *map(symbolic, shares))
+    labels, template = _CONTINUOUS[draw.function.lower()]
     values = [translator.value(argument) for argument in draw.arguments]
     if len(values) != len(labels):
         raise Unsayable(f"uses `{draw.function}` with these arguments")
     arguments = dict(zip(labels, map(symbolic, values)))
     if template:
         return trees.filled(template, **arguments)
-    assert isinstance(scale, Intervals), "the reader has given it its intervals"
     low, high = map(equations.constant, values)
     if not scale.edges[0] <= low < high <= scale.edges[-1]:
         raise Unsayable(f"uses `{draw.function}` beyond its own intervals")

@@ -91,6 +91,41 @@ def test_a_table_over_an_equation_s_intervals(text, high):
 
 
 @pytest.mark.parametrize(
+    "text, lows",
+    [
+        (
+            "Choose(Site,Lognormal(0,0.1),Lognormal(0.1,0.1),Lognormal(-0.2,0.1))",
+            [0.5, NormalDist().cdf(-1), NormalDist().cdf(2)],
+        ),
+        ('Switch(Site,"town",Uniform(0,4),"hill",Triangular(0,0,2))', [0.75, 0.25, 1]),
+        ('Site="hill" ? 2 : If(Site=1,Normal(1.2,0.2),Beta(2,2))', [0, NormalDist().cdf(-1), 1]),
+        ("If(Site>0,Uniform(0,2*Site),0.5)", [1, 0.5, 0.25]),
+        ("If(Site>0,Triangular(0,0,n+1),Uniform(0,2))", [0.5, 7 / 16, 7 / 16]),
+    ],
+)
+def test_a_choice_among_distributions(text, lows):
+    network = xdsl(KNOWN + equation(f"X={text}", "Site n", BINS))
+    for model in (network, bnet.loads(bnet.dumps(network))):
+        found = [chance(model, "X", "low", Site=site) for site in ("hill", "town", "coast")]
+        assert found == pytest.approx(lows)
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("If(Site,Uniform(0,2),1)", "result 1, between two intervals"),
+        ("If(Site,Uniform(0,2),5)", "result 5, beyond its own intervals"),
+        ("If(Site,Uniform(0,2),2*Beta(1,1))", "uses the function `Beta`"),
+        ("If(G>0,Uniform(0,2),Beta(1,1))", "uses the function `Uniform`"),
+        ("If(Site,Uniform(0,2))", "`If` cannot take its arguments"),
+    ],
+)
+def test_choices_that_have_no_exact_table(text, cause):
+    with pytest.raises(bnet.ModelError, match=cause):
+        xdsl(KNOWN + equation(f"X={text}", "Site G", BINS))
+
+
+@pytest.mark.parametrize(
     "text, parents, cause",
     [
         ("Uniform(0,G)", "G", "`X` uses the function `Uniform`"),
