@@ -108,10 +108,12 @@ class _BifReader:
         name = family.entry.original[0] if family.entry.original else family.name
         key = (body, len(family.states), family.parent_states, name if "]" in name else None)
         if key not in self._tables:
-            table = _plain_table(body, family) or _table(block, family)
-            if not isinstance(table, Table):
-                return table
-            self._tables[key] = table
+            if not (own := _plain_table(body, family)):
+                positions = [{state: n for n, state in enumerate(s)} for s in family.parent_states]
+                own = table(_BIF.statements(block), positions, family, importing.WEIGHTS_FROM)
+            if not isinstance(own, Table):
+                return own
+            self._tables[key] = own
         return self._tables[key]
 
 
@@ -119,13 +121,17 @@ def _states(entry: Entry, head: str, names: str) -> tuple[str, ...]:
     if not (declared := _TYPE.search(head)):
         raise unsupported(entry.name, "has a type other than `discrete [ n ] { ... }`", entry.place)
     count = int(declared[1]) if declared[1] else None
-    if count not in (None, len(states := _listed(names, count))):
+    return declared_states(entry, count, _listed(names, count))
+
+
+def declared_states(entry: Entry, count: int | None, states: list[str]) -> tuple[str, ...]:
+    if count not in (None, len(states)):
         message = f"`{entry.name}` lists {counted(len(states), 'state')}, but declares {count}"
         raise Fault("node", message, entry.place)
     return tuple(states)
 
 
-def _plain_table(body: str, family: Family) -> Table | None:
+def _plain_table(body: str, family: Family) -> Table | Pending | None:
     """Takes whole a table that has just a row for each combination, with commas between cells."""
     *statements, last = body.split(";")
     if len(statements) != family.count or last.strip():
@@ -144,13 +150,18 @@ def _plain_table(body: str, family: Family) -> Table | None:
     return None
 
 
-def _table(block: Block, family: Family) -> Table | Pending:
+def table(
+    statements: Iterable[Statement],
+    positions: list[dict[str, int]],
+    family: Family,
+    weights_from: float,
+) -> Table | Pending:
+    """`positions` has the labels that rows give to each parent's states."""
     size = len(family.states)
     written: dict[int | None, tuple[list[str], Statement]] = {}  # the default is under None
     whole: Array | None = None
     function = ""
-    positions = [{state: n for n, state in enumerate(s)} for s in family.parent_states]
-    for statement in _BIF.statements(block):
+    for statement in statements:
         keyword, *rest = statement.text.split(None, 1)
         keyword, text = keyword.lower(), "".join(rest)
         if keyword == "property":
@@ -179,7 +190,7 @@ def _table(block: Block, family: Family) -> Table | Pending:
     given = {number: family.numbers(*row) for number, row in written.items()}
     if whole is not None:
         rows = whole.copy()
-    elif not given:
+    elif not any(row.any() for row in given.values()):
         return family.pending()
     elif function and given.keys() <= {0, *chain(*_single_causes(family))}:
         return _noisy_maximum(function, given, family)
@@ -193,7 +204,7 @@ def _table(block: Block, family: Family) -> Table | Pending:
     def place_of(number: int) -> Placed:
         return written.get(number, written.get(None, (0, family.place)))[1]
 
-    return family.table(rows, None, importing.WEIGHTS_FROM, place_of)
+    return family.table(rows, None, weights_from, place_of)
 
 
 def _require_rows(numbers: Iterable[int], given: Container[int | None], family: Family) -> None:
@@ -217,14 +228,15 @@ def _noisy_maximum(function: str, given: dict[int | None, Array], family: Family
         raise unsupported(family.name, f"is completed by `function {function}`", family.place)
     numbers = [0, *chain(*_single_causes(family))]
     _require_rows(numbers, given, family)
+    rows = family.without_residues(np.array([given[number] for number in numbers]))
     try:
-        effects = Table([given[number] for number in numbers], importing.FOREIGN_TOLERANCE).rows
+        effects = Table(rows, importing.FOREIGN_TOLERANCE).rows
     except BadRow as bad:
         raise family.bad_row(BadRow.at(numbers[bad.row], bad.problem), family.place) from None
     at_most = dict(zip(numbers, np.cumsum(effects, axis=1)))
     combined = at_most[0][None]
-    for rows in _single_causes(family):
-        alone = [np.ones(len(family.states)), *map(at_most.__getitem__, rows)]
+    for causes in _single_causes(family):
+        alone = [np.ones(len(family.states)), *map(at_most.__getitem__, causes)]
         combined = (combined[:, None] * np.array(alone)).reshape(-1, len(family.states))
     return Table(np.diff(combined, prepend=0))
 

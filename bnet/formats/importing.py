@@ -29,6 +29,7 @@ from bnet.syntax.source import Abandoned, Fault, Source, shortened
 from bnet.syntax.tree import Equation, Expression, Operation, Place, Placed, Rows
 
 FOREIGN_TOLERANCE = 1e-3
+_RESIDUE = 1e-6  # a few roundings of the 32-bit floats that several tools work in
 # Where a format does not say that rows are weights, only sums above this are no slip of the pen.
 WEIGHTS_FROM = 1.999
 CREDAL = "has several tables, as in a credal network"
@@ -162,8 +163,30 @@ class Family:
         worth: Array | None = None,
         weights_from: float = math.inf,
         place_of: Callable[[int], Placed] | None = None,
+    ) -> Table | model.Pending:
+        """Saved rows. They are all zeros until someone fills them in."""
+        with suppress(BadRow):
+            return Table(rows, FOREIGN_TOLERANCE, worth)
+        if not rows.any():
+            return self.pending()
+        return self.normalised(rows, worth, weights_from, place_of)
+
+    def without_residues(self, rows: Array) -> Array:
+        """A cell that was worked out as a difference can fall just below 0."""
+        if not (residues := (rows < 0) & (rows >= -_RESIDUE)).any():
+            return rows
+        self.remark("probabilities that rounding has left just below 0 are read as 0")
+        return np.where(residues, 0.0, rows)
+
+    def normalised(
+        self,
+        rows: Array,
+        worth: Array | None = None,
+        weights_from: float = math.inf,
+        place_of: Callable[[int], Placed] | None = None,
     ) -> Table:
-        """The rows are weights, and are normalised, if each adds up to over `weights_from`."""
+        """The rows are weights if each adds up to over `weights_from`."""
+        rows = self.without_residues(rows)
         try:
             return Table(rows, FOREIGN_TOLERANCE, worth)
         except BadRow as bad:

@@ -145,7 +145,7 @@ def _distribution(attributes: Attributes, parents: list[str], family: Family) ->
         rows = expression_rows(model, _strings(attributes, "model_nodes"), parents, family)
     if family.entry.kind is Kind.UTILITY:
         return family.utility(rows)
-    return family.table(rows, worth, weights_from=0)
+    return (family.table if words else family.normalised)(rows, worth, weights_from=0)
 
 
 def _gaussian(data: str, inputs: list[str], worth: Array | None, family: Family) -> Gaussian:

@@ -143,4 +143,4 @@ def _equation_table(
         raise Unsayable("has a density that Netica samples for its intervals")
     owns = [{family.name: state} for state in states]
     cells = [[equations.constant(row.given(own).value(expression)) for own in owns] for row in rows]
-    return family.table(np.array(cells), weights_from=0)
+    return family.normalised(np.array(cells), weights_from=0)

@@ -10,7 +10,7 @@ from bnet.errors import note
 from bnet.formats.catalogue import Params
 from bnet.formats.exporting import Export, Keeps
 from bnet.formats.importing import AGRUM_ORDER, Definition, Draft, Family, check_state_count
-from bnet.model import Network, Table
+from bnet.model import Network, Pending, Table
 from bnet.numerals import counted
 from bnet.syntax.source import Fault, Source, shortened
 
@@ -100,7 +100,7 @@ def read(source: Source, params: Params) -> Network:
     return draft.network(params)
 
 
-def _table(numbers: list[str], is_agrum: bool, family: Family) -> Table:
+def _table(numbers: list[str], is_agrum: bool, family: Family) -> Table | Pending:
     rows = family.grid(numbers)
     return family.table(family.first_parent_fastest(rows) if is_agrum else rows)
 

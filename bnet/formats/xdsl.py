@@ -232,7 +232,7 @@ def _discretise(entry: Entry, element: Element, is_open: bool) -> None:
     importing.set_scale(entry, edges, True, [part.get("label", "") for part in intervals])
 
 
-def _noisy_max(words_of: Callable[[str], list[str]], family: Family) -> NoisyMax:
+def _noisy_max(words_of: Callable[[str], list[str]], family: Family) -> Distribution:
     """`strengths` lists each parent's states in the order of their rows. The leak's row is last."""
     family.check_parents()
     size, sizes = len(family.states), list(map(len, family.parent_states))
@@ -240,6 +240,8 @@ def _noisy_max(words_of: Callable[[str], list[str]], family: Family) -> NoisyMax
     if len(cells) != (sum(sizes) + 1) * size:
         wanted = f"{sum(sizes) + 1} rows of {size}"
         raise family.fault("table-size", f"has {len(cells)} parameters for {wanted}")
+    if not cells.any():
+        return family.pending()
     words = words_of("strengths") or [str(state) for n in sizes for state in range(n)]
     strengths, causes = iter(words), list[In]()
     for parent, states in zip(family.parents, sizes):
@@ -247,7 +249,7 @@ def _noisy_max(words_of: Callable[[str], list[str]], family: Family) -> NoisyMax
         if sorted(order) != sorted(map(str, range(states))) or len(words) != sum(sizes):
             raise family.fault("gate", f"has strengths that do not order the states of `{parent}`")
         causes += [In(parent, frozenset([int(state)])) for state in order]
-    rows = cells.reshape(-1, size)
+    rows = family.without_residues(cells.reshape(-1, size))
     acting = np.flatnonzero((rows[:-1] != (np.arange(size) == size - 1)).any(axis=1))
     try:
         return NoisyMax(

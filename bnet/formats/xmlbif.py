@@ -145,9 +145,6 @@ def _unbbayes(draft: Draft, network: Element, version: str) -> None:
         if version < "0.6":  # these list the fastest first
             parents.reverse()
         links.pop(owner, None)
-        is_chance = owner in draft.entries and draft.entries[owner].states
-        if is_chance and set(words) == {"0.0"}:  # as a table is until someone fills it in
-            words = []
         build = (lambda family: _distribution(family.grid(words), family)) if words else None
         draft.define(owner, Definition(parents, element, build))
 
