@@ -14,6 +14,7 @@ from bnet.model import (
     Decision,
     Gaussian,
     Intervals,
+    Kind,
     Network,
     Node,
     NoisyMax,
@@ -60,7 +61,7 @@ class Structure:
         self.names, self.variables, self.sizes, self.open_valued = [], {}, [], set()
         for node in declared:
             name, size, own = node.name, len(node.states), node.distribution
-            if size or type(own) is Gaussian:
+            if size or own.kind is Kind.GAUSSIAN:
                 self.variables[name] = len(nodes)
                 nodes.append(node)
                 self.names.append(name)

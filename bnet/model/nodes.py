@@ -233,6 +233,8 @@ class Computed:
 class Pending:
     """A table still to come, written `?`: of a discrete node, or of a utility.
 
+    A Gaussian node has one only where another tool could not fit it.
+
     A helper's cannot be worked out, and its `refusal` says why.
     """
 
