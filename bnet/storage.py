@@ -66,7 +66,7 @@ def loads(
 def dumps(network: Network, format: str = "bn", *, force: bool = False) -> str:
     """The text that `save` would write for `network`, in a file with the extension `format`.
 
-    `force` writes Netica's impossible rows as uniform.
+    `force` writes impossible rows as uniform.
 
     >>> bnet.dumps(bnet.Network([bnet.table_node("Rain", ["yes", "no"], [0.2, 0.8])]))
     'node Rain (yes, no) ~ 0.2, 0.8\\n'
@@ -80,7 +80,7 @@ def save(network: Network, path: PathLike, *, force: bool = False) -> None:
     """Write `network` to `path`, whole or not at all, in the format that its extension names.
 
     What the format cannot keep is reported as a `Note`. Without `force`, a `.bn` file is not
-    replaced if its comments, parameters or `expect` lines would be lost, and Netica's impossible
+    replaced if its comments, parameters or `expect` lines would be lost, and impossible
     rows are not written as uniform.
 
     >>> import pathlib, tempfile
@@ -99,7 +99,7 @@ def save(network: Network, path: PathLike, *, force: bool = False) -> None:
 def _refuse_fillers(network: Network) -> None:
     if names := [f"`{name}`" for name, above in network.premises.items() if above]:
         message = f"no copy can mark the impossible rows of {listing(names)}, which --do may reach"
-        hint = "write numbers in place of `@imposs`, or make them uniform with --force (force=True)"
+        hint = "give those rows numbers, or make them uniform with --force (force=True)"
         raise ModelError(message, help=hint)
 
 
