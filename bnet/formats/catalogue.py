@@ -6,9 +6,9 @@ from importlib import import_module
 from typing import NamedTuple
 
 from bnet.diagnostics import Diagnostic, listing
-from bnet.errors import DataError, note
+from bnet.errors import DataError, ModelError, note
 from bnet.files import decode
-from bnet.model import Network
+from bnet.model import Kind, Network, Pending
 from bnet.syntax.source import Fault, Source
 
 Params = Mapping[str, float | str]
@@ -25,10 +25,20 @@ class Format(NamedTuple):
     is_written: bool = True
 
 
+_COMMENTS = r"(?:\s+|(?://|%|\#).*|/\*[\s\S]*?\*/)*+"
+_NAMED_BLOCK = r'\s+(?:"[^"]*"|\S+?)\s*\{'
+# MSBNx's files start as BIF's do, up to their second block.
+_DSC = (
+    r'(?:belief|diagnostic|trouble)\s+network\s*"'
+    rf"|network{_NAMED_BLOCK}[^{{}}]*\}}{_COMMENTS}(?:properties|node)\b"
+)
+
 BN = Format("bnet's language", ("bn",), "bn")
+_R = Format("bnlearn", ("rda", "rds", "rdata"), "bnlearn", is_written=False)
 FORMATS = (
     BN,
-    Format("BIF", ("bif",), "bif", r'(?:network|variable)\s+(?:"[^"]*"|\S+?)\s*\{'),
+    Format("DSC", ("dsc",), "dsc", _DSC, is_written=False),
+    Format("BIF", ("bif",), "bif", f"(?:network|variable){_NAMED_BLOCK}"),
     Format(
         "XMLBIF", ("xml", "xmlbif", "bifxml", "xbif"), "xmlbif", roots=("bif", "xbif", "xmlbif")
     ),
@@ -37,8 +47,8 @@ FORMATS = (
     Format("Netica DNE", ("dne", "dnet"), "dne", r"bnet\s+\w+\s*\{", is_written=False),
     Format("UAI", ("uai",), "uai", r"(?:BAYES|MARKOV)\s+[0-9]"),
     Format("Open-PSA", ("xml", "opsa"), "open_psa", roots=("opsa-mef",), is_written=False),
+    _R,
 )
-_COMMENTS = r"(?:\s+|(?://|%|\#).*|/\*[\s\S]*?\*/)*+"
 _HEAD_SIZE = 2**13
 
 
@@ -83,6 +93,12 @@ def read(
         format = format or _named(extension, file)
         if format.roots:
             raise DataError([Diagnostic("xml", "this is not XML: it starts with no tag", file)])
+        if format is _R:
+            from bnet.formats import bnlearn
+
+            return bnlearn.read(
+                content.encode() if isinstance(content, str) else content, file, params
+            )
         source = Source(content if isinstance(content, str) else decode(content, file), file)
         arguments = [source, params, folder] if format is BN else [source, params]
     reader: Callable[..., Network] = import_module(f"bnet.formats.{format.module}").read
@@ -98,5 +114,8 @@ def read(
 
 def write(network: Network, extension: str, file: str | None) -> str:
     format = _named(extension, file, writing=True)
+    for name, node in network.nodes.items():
+        if isinstance(node.distribution, Pending) and node.kind is Kind.GAUSSIAN:
+            raise ModelError(f"`{name}` is Gaussian and has no numbers, which no format can hold")
     writer: Callable[..., str] = import_module(f"bnet.formats.{format.module}").write
     return writer(network, file) if format is BN else writer(network)

@@ -1,4 +1,4 @@
-"""Rows that a file marks as impossible hold fillers, which no answer may depend on."""
+"""Rows that a file marks as impossible or leaves as NaN hold fillers, which no answer may use."""
 
 from collections.abc import Container, Mapping
 from contextlib import suppress
@@ -12,14 +12,14 @@ from bnet.errors import TooLarge, note
 from bnet.model import Decision, Network, Node, Pending
 from bnet.model.tabulation import full_rows
 
-_REACHED = "these nodes may reach a row that is marked as impossible, so their tables are `?`"
-_FILLED = "rows marked as impossible cannot be reached"
 _BUDGET = Budget(memory=2**28, operations=1e9)
 
 Marks = NDArray[np.bool_]  # by row
 
 
-def guarded(network: Network, marked: Mapping[str, Marks]) -> Network:
+def guarded(
+    network: Network, marked: Mapping[str, Marks], mark: str = "marked as impossible"
+) -> Network:
     """A table stays if the zeros above it keep its marked rows out of reach, and else is `?`."""
     nodes, premises, lost = dict(network.nodes), dict[str, frozenset[str]](), list[str]()
     for name in filter(marked.__contains__, network.order):
@@ -30,16 +30,18 @@ def guarded(network: Network, marked: Mapping[str, Marks]) -> Network:
         else:
             premises[name] = frozenset(possible)
     if premises:
-        note(f"{_FILLED}: {listing(premises)}")
+        note(f"rows that are {mark} cannot be reached: {listing(premises)}")
     if lost:
-        note(f"{_REACHED}: {listing(lost)}")
+        note(
+            f"these nodes may reach a row that is {mark}, so their tables are `?`: {listing(lost)}"
+        )
     title, description = network.title, network.description
     return Network(nodes.values(), title=title, description=description, premises=premises)
 
 
 def _zeros_above(network: Network, node: Node, lost: Container[str]) -> dict[str, Marks]:
     """The possible cells of the ancestors that rule some out. Any other is free of its parents."""
-    possible, waiting = {}, list(node.parents)
+    possible, waiting = {}, list(node.discrete_parents)
     for name in waiting:
         above = network.nodes[name]
         if name in possible or name in lost or isinstance(above.distribution, Pending | Decision):
@@ -53,7 +55,7 @@ def _zeros_above(network: Network, node: Node, lost: Container[str]) -> dict[str
 def _may_reach(network: Network, node: Node, marks: Marks, possible: Mapping[str, Marks]) -> bool:
     variables, scopes, tables = dict[str, int](), [], []
     families = [((*network.nodes[name].parents, name), cells) for name, cells in possible.items()]
-    for names, cells in [(node.parents, marks), *families]:
+    for names, cells in [(node.discrete_parents, marks), *families]:
         sizes = {name: size for name in names if (size := len(network.nodes[name].states)) > 1}
         scopes.append(tuple([variables.setdefault(name, len(variables)) for name in sizes]))
         tables.append(np.where(cells, 0, -np.inf).reshape(list(sizes.values())))
