@@ -64,6 +64,11 @@ def _named(extension: str, file: str | None, writing: bool = False) -> Format:
     raise DataError([Diagnostic("format", message, file, help=hint)])
 
 
+def _reader(format: Format) -> Callable[..., Network]:
+    reader: Callable[..., Network] = import_module(f"bnet.formats.{format.module}").read
+    return reader
+
+
 def read(
     content: bytes | str,
     extension: str,
@@ -93,17 +98,13 @@ def read(
         format = format or _named(extension, file)
         if format.roots:
             raise DataError([Diagnostic("xml", "this is not XML: it starts with no tag", file)])
-        if format is _R:
-            from bnet.formats import bnlearn
-
-            return bnlearn.read(
-                content.encode() if isinstance(content, str) else content, file, params
-            )
+        if format is _R:  # the one format that is no text
+            data = content.encode() if isinstance(content, str) else content
+            return _reader(format)(data, file, params)
         source = Source(content if isinstance(content, str) else decode(content, file), file)
         arguments = [source, params, folder] if format is BN else [source, params]
-    reader: Callable[..., Network] = import_module(f"bnet.formats.{format.module}").read
     try:
-        network = reader(*arguments)
+        network = _reader(format)(*arguments)
     except Fault as fault:  # one that the reader could not go on from
         source.report(fault)
         raise source.error() from None
