@@ -58,7 +58,7 @@ def _named(extension: str, file: str | None, writing: bool = False) -> Format:
         return found
     verb = "write" if writing else "read"
     message = f"bnet does not {verb} .{extension} files"
-    hint = f"it {verb}s {listing(dict.fromkeys('.' + format.extensions[0] for format in usable))}"
+    hint = f"it {verb}s {', '.join(dict.fromkeys('.' + own.extensions[0] for own in usable))}"
     hint = "in Netica, save the network as .dne" if extension == "neta" else hint
     message = message if extension else "this name has no extension"
     raise DataError([Diagnostic("format", message, file, help=hint)])
