@@ -1,10 +1,18 @@
 """Every error that bnet raises, with the exit code that the command line gives it."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable
 
 from bnet.diagnostics import Diagnostic
+
+# An option with the words that it is given, unless it is quoted with its command.
+_OPTION = (
+    r"(?P<command>`[a-z ]+ )?(?<![\w-])--(?P<name>[a-z][a-z-]+)"
+    r"(?P<words>(?: '[^']*'| [^\s=`]+=[^\s`]+)+| (?:skip|keep|NODE|NAME)\b)?"
+)
+_FLAGS = ("approximate", "filter", "force", "forget", "fractions")
 
 
 class BnetError(Exception):
@@ -21,8 +29,30 @@ class BnetError(Exception):
         )
         super().__init__(self.diagnostics)
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
+        """As the command line shows it."""
         return "\n\n".join(diagnostic.render() for diagnostic in self.diagnostics)
+
+    def __str__(self) -> str:
+        """With its advice in Python's spelling."""
+        faults = [
+            x._replace(help=x.help and re.sub(_OPTION, _keyword, x.help)) for x in self.diagnostics
+        ]
+        return "\n\n".join(fault.render() for fault in faults)
+
+
+def _keyword(option: re.Match[str]) -> str:
+    if option["command"]:
+        return option[0]
+    name = {"set": "params", "column": "columns"}.get(option["name"], option["name"])
+    words = [word.strip("'") for word in re.findall(r"'[^']*'|\S+", option["words"] or "")]
+    value: object = True if name in _FLAGS else "..."
+    if words and name in ("params", "columns"):
+        value = dict([word.partition("=")[::2] for word in words])
+    elif words:
+        value = words if name == "map" else repr(words[0])
+    return f"{name.replace('-', '_')}={value}"
 
 
 class Note(UserWarning):

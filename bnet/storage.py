@@ -99,7 +99,7 @@ def save(network: Network, path: PathLike, *, force: bool = False) -> None:
 def _refuse_fillers(network: Network) -> None:
     if names := [f"`{name}`" for name, above in network.premises.items() if above]:
         message = f"no copy can mark the impossible rows of {listing(names)}, which --do may reach"
-        hint = "give those rows numbers, or make them uniform with --force (force=True)"
+        hint = "give those rows numbers, or make them uniform with --force"
         raise ModelError(message, help=hint)
 
 
@@ -135,5 +135,5 @@ def check_replaceable(path: PathLike, text: str = "") -> None:
     ):
         what = ", ".join(counted(count, kind.replace("_", " ")) for kind, count in lost.items())
         message = f"replacing this file would lose {what}"
-        hint = "write to another file, or replace it with --force (force=True in Python)"
+        hint = "write to another file, or replace it with --force"
         raise DataError([Diagnostic("would-lose", message, os.fspath(path), help=hint)])

@@ -75,7 +75,7 @@ def exact_answer(network: Network, case: Scenario, target: Target | None) -> Fra
     if isinstance(question, MeanQuestion):
         return Fraction(fraction_expectation(case, question.terms, rows_of))
     if isinstance(question, TailQuestion):
-        raise QueryError(f"`{text}` is not worked out as a fraction", help="leave `fractions` out")
+        raise QueryError(f"`{text}` is not worked out as a fraction", help="leave --fractions out")
     return normalised(fraction_split(case, question.event, rows_of))[0]
 
 

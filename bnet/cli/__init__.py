@@ -137,7 +137,7 @@ def _run(name: str, words: Sequence[str]) -> int:
         error: BnetError = TooLarge("the machine ran out of memory", help="lower --max-memory")
     except BnetError as caught:
         error = caught
-    print(error, file=sys.stderr)
+    print(error.text, file=sys.stderr)
     if getattr(arguments, "json", False):
         clash = {"findings": error.findings} if isinstance(error, ImpossibleEvidence) else {}
         with suppress(DataError):  # standard output itself may be what failed

@@ -59,7 +59,7 @@ def fmt(arguments: Namespace) -> int:
                 write_blocks([f"{'would reformat' if arguments.check else 'reformatted'} {path}"])
                 status = status or int(arguments.check)
         except BnetError as error:
-            write_fault(f"{error}\n")
+            write_fault(f"{error.text}\n")
             status = max(status, error.exit_code)
     return status
 

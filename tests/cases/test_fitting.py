@@ -43,7 +43,7 @@ def test_a_uniform_start_adds_the_prior_to_every_count(example):
 
 def test_a_blank_column_above_data_is_refused(example):
     cases = {"Condition": ["", ""], "Test": ["positive", "negative"]}
-    with pytest.raises(bnet.DataError, match=r"`Condition` has no data(?s:.*)--hidden Condition"):
+    with pytest.raises(bnet.DataError, match=r"`Condition` has no data(?s:.*)hidden=.*Condition"):
         bnet.fit(example("screening"), cases)
     assert bnet.fit(example("screening"), cases, hidden=["Condition"]).hidden == ["Condition"]
 

@@ -119,7 +119,7 @@ def test_decimal_marks(read, content, options, expected):
 
 def test_a_decimal_comma_far_into_a_file(read, monkeypatch):
     monkeypatch.setattr(csv_file, "_CHARACTERS_AT_A_TIME", 100)
-    with pytest.raises(bnet.DataError, match="--decimal"):
+    with pytest.raises(bnet.DataError, match="decimal="):
         read("id\tX\n" + "1\t1.234\n" * 100 + "2\t6,5\n")
 
 

@@ -58,7 +58,7 @@ def test_what_is_plainly_no_case(fit, foot):
     ],
 )
 def test_a_doubtful_row_is_named(fit, text):
-    with pytest.raises(bnet.DataError, match=r"may be no case(?s:.*)c.csv:5(?s:.*)--totals"):
+    with pytest.raises(bnet.DataError, match=r"may be no case(?s:.*)c.csv:5(?s:.*)totals='skip'"):
         fit(text)
     assert (fit(text, totals="skip").cases, fit(text, totals="keep").cases) == (3, 4)
 

@@ -54,7 +54,7 @@ def test_an_intervention_cuts_the_incoming_edges(example):
 def test_a_neighbourhood_of_a_network_too_large_to_draw():
     lines = [f"node N{n} (a, b) when N{n - 1} = a" for n in range(1, 2000)]
     network = bnet.loads("\n".join(["node N0 (a, b) ~ uniform", *lines]))
-    with pytest.raises(bnet.TooLarge, match="--around"):
+    with pytest.raises(bnet.TooLarge, match="around="):
         bnet.draw(network)
     shown = texts(bnet.draw(network, around="N7"))
     assert [text for text in shown if text.startswith("N")] == ["N6", "N7", "N8"]

@@ -254,7 +254,7 @@ def uncertainty(
         choosing.induction.stages if choosing and (vary or _leaves_open(followed, choosing)) else []
     )
     if vary and not stages:
-        raise QueryError("acceptability curves need an open decision", help="leave `vary` out")
+        raise QueryError("acceptability curves need an open decision", help="leave --vary out")
     grid = points_of(network, vary)[1] if vary else {}
     value = float(evaluate({name: np.array([network.parameters[name]]) for name in priors})[0])
 

@@ -176,7 +176,7 @@ def view(
             return {"scene": scene()}
         except BnetError as error:
             empty: Json = {"findings": [], "parameters": [], "pins": []}
-            return {"scene": empty, "hint": {"text": str(error)}}
+            return {"scene": empty, "hint": {"text": error.text}}
 
     if session.file.fault is None:
         scene()

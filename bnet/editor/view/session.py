@@ -157,7 +157,7 @@ class Session:
         try:
             written, values = self.written(), self._values(request)
         except BnetError as error:
-            return reply | {"problems": [{"text": str(error)}]}
+            return reply | {"problems": [{"text": error.text}]}
         if fault := self.file.fault:
             reply["isOld"] = True
             problems.append({"text": str(fault)})
@@ -165,7 +165,7 @@ class Session:
             variant = self.variant(values)
         except BnetError as error:
             about |= self._about(written, written)
-            problems.append({"text": str(error), "parameters": _bad_parameters(written, values)})
+            problems.append({"text": error.text, "parameters": _bad_parameters(written, values)})
         else:
             conditions = Conditions.read(variant.network, request)
             about |= self._about(written, variant.network)
@@ -176,7 +176,7 @@ class Session:
             try:
                 reply |= self._beliefs(variant, conditions)
             except BnetError as error:
-                problems.append({"text": str(error), "findings": conditions.blamed(error)})
+                problems.append({"text": error.text, "findings": conditions.blamed(error)})
         problems += [{"text": text} for text in ([] if fault else self._failed(written))]
         return reply
 
