@@ -529,8 +529,8 @@ def refuse_unknown(structure: Structure, needed: Iterable[int]) -> None:
     if not (lacking := [variable for variable in needed if variable in structure.unknown]):
         return
     for variable in lacking:
-        if refusal := getattr(structure.unknown[variable], "refusal", ""):
-            raise TooLarge(refusal, help="write `midpoint(...)` around it, or change the `bins`")
+        if refusal := getattr(structure.unknown[variable], "refusal", None):
+            raise (TooLarge if refusal.code == TooLarge.code else QueryError)([refusal])
     names = listing(f"`{structure.names[variable]}`" for variable in lacking)
     if isinstance(structure.unknown[lacking[0]], Decision):
         raise QueryError(f"this question depends on what is decided at {names}")

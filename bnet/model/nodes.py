@@ -12,6 +12,7 @@ from typing import Any, Final, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bnet.diagnostics import Diagnostic
 from bnet.errors import ModelError
 from bnet.model.events import Event, Function, mentioned
 from bnet.model.states import Intervals, Levels, Scale, state_number
@@ -233,12 +234,12 @@ class Computed:
 class Pending:
     """A table still to come, written `?`: of a discrete node, or of a utility.
 
-    A helper's cannot be worked out, and its `refusal` says why.
+    One that cannot be worked out or read has a `refusal`, for the questions that need it.
     """
 
     __slots__ = ("kind", "refusal")
 
-    def __init__(self, kind: Kind = Kind.DISCRETE, refusal: str = "") -> None:
+    def __init__(self, kind: Kind = Kind.DISCRETE, refusal: Diagnostic | None = None) -> None:
         self.kind: Final = kind
         self.refusal = refusal
 

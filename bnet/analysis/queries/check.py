@@ -66,15 +66,15 @@ def check(
         network = written.with_parameters(as_dict(params))
     except BnetError as error:
         return Checked(list(error.diagnostics), None)
-    return Checked(
-        _pending(network, os.fspath(path)) + failed_expectations(written, **options), network
-    )
+    refusals = [getattr(node.distribution, "refusal", None) for node in network.declared.values()]
+    faults = [*dict.fromkeys(filter(None, refusals)), *_pending(network, os.fspath(path))]
+    return Checked(faults + failed_expectations(written, **options), network)
 
 
 def _pending(network: Network, file: str) -> list[Diagnostic]:
     groups: dict[str, list[str]] = {}
     for name, node in network.declared.items():
-        if isinstance(node.distribution, Pending):
+        if isinstance(node.distribution, Pending) and not node.distribution.refusal:
             groups.setdefault(node.member.repeat if node.member else name, []).append(name)
     hint = "write its numbers, or learn them with `bnet fit`"
     messages = {names[0]: f"`{range_name(names)}` has no table yet" for names in groups.values()}

@@ -28,6 +28,7 @@ from bnet.compiler.intervals.forms import (
     tabulated,
 )
 from bnet.compiler.intervals.sums import shared_sum
+from bnet.diagnostics import Diagnostic
 from bnet.limits import MAX_TABLE_CELLS
 from bnet.model import Computed, Helper, Network, Node, Pending, Shares, mentioned
 from bnet.numbers.insides import quadrature
@@ -110,7 +111,9 @@ def _position(name: Helper) -> Node:
 
 
 def _refused(name: Helper, reason: str) -> Node:
-    return Node(name, numbered(2 * len(name.recipe.cuts) + 1), (), Pending(refusal=reason))
+    hint = "write `midpoint(...)` around it, or change the `bins`"
+    refusal = Diagnostic("too-large", reason, help=hint)
+    return Node(name, numbered(2 * len(name.recipe.cuts) + 1), (), Pending(refusal=refusal))
 
 
 def _point(name: Helper) -> Node:
