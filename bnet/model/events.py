@@ -5,7 +5,7 @@ Each may be made of the other: `(A + B > 7)` is an event about a function, and
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias, assert_never
 
@@ -151,6 +151,16 @@ def atoms(whole: Event | Function) -> Iterator[Atom]:
                         yield from atoms(source)
         case _:
             assert_never(whole)
+
+
+def substituted(event: Event, change: Callable[[Event], Event]) -> Event:
+    """The same `and`, `or`, `not` and counts, of what `change` makes of each thing under them."""
+    match event:
+        case Not():
+            return Not(substituted(event.event, change))
+        case AllOf() | AnyOf() | Count():
+            return replace(event, events=tuple([substituted(e, change) for e in event.events]))
+    return change(event)
 
 
 def mentioned(*wholes: Event | Function) -> tuple[str, ...]:
