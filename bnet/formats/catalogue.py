@@ -1,7 +1,7 @@
 """Which format a file is in, and which module reads and writes it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ class Format(NamedTuple):
 
 
 BN = Format("bnet's language", ("bn",), "bn")
+OPEN_PSA = Format("Open-PSA", ("xml", "opsa"), "open_psa", roots=("opsa-mef",), is_written=False)
 FORMATS = (
     BN,
     Format("BIF", ("bif",), "bif", r'(?:network|variable)\s+(?:"[^"]*"|\S+?)\s*\{'),
@@ -36,7 +37,7 @@ FORMATS = (
     Format("XDSL", ("xdsl",), "xdsl", roots=("smile",)),
     Format("Netica DNE", ("dne", "dnet"), "dne", r"bnet\s+\w+\s*\{", is_written=False),
     Format("UAI", ("uai",), "uai", r"(?:BAYES|MARKOV)\s+[0-9]"),
-    Format("Open-PSA", ("xml", "opsa"), "open_psa", roots=("opsa-mef",), is_written=False),
+    OPEN_PSA,
 )
 _COMMENTS = r"(?:\s+|(?://|%|\#).*|/\*[\s\S]*?\*/)*+"
 _HEAD_SIZE = 2**13
@@ -60,6 +61,7 @@ def read(
     file: str | None,
     params: Params,
     folder: str | None = None,
+    others: Sequence[str] = (),
 ) -> Network:
     """The extension names the format, unless the content plainly belongs to another."""
     head = content[:_HEAD_SIZE]
@@ -77,6 +79,7 @@ def read(
             source.report(Fault("xml", message, root, f"it reads {tags}"))
             raise source.error()
         arguments: list[object] = [root, source, params]
+        arguments += [folder, others] if format is OPEN_PSA else []
     else:
         body = re.sub(rf"\A\ufeff?{_COMMENTS}", "", head)
         format = next((f for f in FORMATS if f.opening and re.match(f.opening, body)), None)
@@ -85,6 +88,9 @@ def read(
             raise DataError([Diagnostic("xml", "this is not XML: it starts with no tag", file)])
         source = Source(content if isinstance(content, str) else decode(content, file), file)
         arguments = [source, params, folder] if format is BN else [source, params]
+    if others and format is not OPEN_PSA:
+        message = f"only an Open-PSA model takes more files, and this is in {format.title}"
+        raise DataError([Diagnostic("format", message, file)])
     reader: Callable[..., Network] = import_module(f"bnet.formats.{format.module}").read
     try:
         network = reader(*arguments)
