@@ -3,7 +3,8 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 from bnet.diagnostics import Diagnostic, listing
 from bnet.errors import DataError, ModelError
@@ -14,6 +15,7 @@ from bnet.model.arrays import as_dict
 from bnet.numerals import counted
 
 Params = Mapping[str, float | str] | None
+Paths: TypeAlias = "PathLike | Iterable[PathLike]"
 
 FORMATS = frozenset(name for format in catalogue.FORMATS for name in format.extensions)
 
@@ -29,18 +31,23 @@ def _format(name: str) -> str:
     return name.lower().removeprefix(".")
 
 
-def load(path: PathLike, params: Params = None) -> Network:
+def file_names(paths: Paths) -> list[str]:
+    return [os.fspath(own) for own in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def load(path: PathLike, params: Params = None, *, with_files: Paths = ()) -> Network:
     """The network in a file.
 
     `path` is a `.bn` file or one of another tool, gzipped or not. `params` gives other values to
-    parameters, as numbers or as text such as `"1/3"`. What is left out or read in a particular way
-    is reported as a `Note`.
+    parameters, as numbers or as text such as `"1/3"`. `with_files` are more files of an Open-PSA
+    model. What is left out or read in a particular way is reported as a `Note`.
 
     >>> bnet.load("networks/screening.bn", {"prevalence": "10%"}).parameters["prevalence"]
     0.1
     """
-    file = os.fspath(path)
-    return catalogue.read(read_bytes(file), _format(extension(file)), file, as_dict(params))
+    file, others = os.fspath(path), file_names(with_files)
+    format = _format(extension(file))
+    return catalogue.read(read_bytes(file), format, file, as_dict(params), others=others)
 
 
 def loads(
@@ -53,8 +60,8 @@ def loads(
     """The network in a text.
 
     `text` is what a file would hold, `params` gives other values to parameters, and `format` is
-    the extension that the file would have. `folder` is where `use` looks for parts; without one,
-    the text can open no file.
+    the extension that the file would have. `folder` is where `use` and `include` look for files;
+    without one, the text can open none.
 
     >>> bnet.loads("node Rain (yes, no) ~ 20%, rest").nodes["Rain"].states
     ('yes', 'no')
@@ -104,11 +111,17 @@ def _refuse_fillers(network: Network) -> None:
 
 
 def convert(
-    source: PathLike, target: PathLike, params: Params = None, *, force: bool = False
+    source: PathLike,
+    target: PathLike,
+    params: Params = None,
+    *,
+    force: bool = False,
+    with_files: Paths = (),
 ) -> None:
     """Load the file `source` with the parameter values `params`, and save it as `target`.
 
     `force` replaces a `.bn` file although its comments, parameters or `expect` lines are lost.
+    `with_files` is as for `load`.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -116,7 +129,7 @@ def convert(
     ...     len(bnet.load(copy).nodes)
     3
     """
-    save(load(source, params), target, force=force)
+    save(load(source, params, with_files=with_files), target, force=force)
 
 
 def _handwork(text: str) -> Counter[tuple[str, str]]:

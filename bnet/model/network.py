@@ -16,6 +16,7 @@ from bnet.errors import ModelError, QueryError, TooLarge
 from bnet.limits import MAX_NODES
 from bnet.model.arrays import as_dict, rows_in_order
 from bnet.model.checks import first_repeated, node_faults
+from bnet.model.event_trees import EventTree
 from bnet.model.events import Helper
 from bnet.model.nodes import Array, Computed, Decision, Node, Pending, member_of
 from bnet.model.questions import Expectation
@@ -123,6 +124,8 @@ class Network:
     recipe: "Recipe | None"
     dropped: tuple[str, ...]  # what its source had and it has not, such as "parameters"
     premises: Mapping[str, frozenset[str]]
+    event_trees: tuple[EventTree, ...] = ()
+    files: tuple[str, ...] = ()  # those of an Open-PSA model, by real path
     by_shape: dict[object, Any]  # what has been worked out without looking at the numbers
     _derived: dict[object, Any]
 
@@ -169,7 +172,8 @@ class Network:
             dropped=self.dropped,
             premises=dict(self.premises),
         )
-        return rebuild, (list(self.nodes.values()),)
+        origin = {"event_trees": self.event_trees, "files": self.files}
+        return rebuild, (list(self.nodes.values()),), origin
 
     def __repr__(self) -> str:
         title = f" {self.title!r}" if self.title else ""
@@ -200,6 +204,12 @@ class Network:
         return {base: tuple(name for _, name in sorted(items)) for base, items in found.items()}
 
     @cached_property
+    def sequences(self) -> tuple[str, ...]:
+        """The nodes in which the paths of its event trees end."""
+        paths = [path for tree in self.event_trees for path in tree.paths]
+        return tuple(dict.fromkeys([path.end for path in paths if not path.transfers]))
+
+    @cached_property
     def number_count(self) -> int:
         """How many numbers its nodes hold."""
         tables = (getattr(node.distribution, "rows", None) for node in self.nodes.values())
@@ -226,6 +236,14 @@ class Network:
             recipe=recipe,
             _derived={},
         )
+        return twin
+
+    def as_read(
+        self, refused: Iterable[Node], event_trees: tuple[EventTree, ...], files: tuple[str, ...]
+    ) -> "Network":
+        """This new network with what its reader knows, and the language cannot say."""
+        twin = self.with_numbers(refused, {}, self.recipe)
+        twin.__dict__.update(event_trees=event_trees, files=files)
         return twin
 
     def with_nodes(self, changed: Iterable[Node]) -> "Network":

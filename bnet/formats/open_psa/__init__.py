@@ -1,4 +1,8 @@
-"""Reads fault trees in the Open-PSA Model Exchange Format."""
+"""Reads fault trees and event trees in the Open-PSA Model Exchange Format.
+
+`files` joins a model's files, and `constructs` finds its definitions. `formulas`, `expressions`,
+`common_causes` and `event_trees` turn those into `nodes`, of which the `reader` makes the network.
+"""
 
 from bnet.formats.open_psa.reader import read
 

@@ -12,24 +12,28 @@ T = TypeVar("T")
 
 EVENTS = ("define-gate", "define-basic-event", "define-house-event")
 _CONTAINERS = ("define-fault-tree", "define-component", "model-data")
+_ELSEWHERE = "if another file defines it, add that with --with (with_files in Python)"
 _REMARKS = ("label", "attributes")
-_UNSUPPORTED = {
-    "define-event-tree": "event trees",
-    "define-initiating-event": "initiating events",
-    "define-initiating-event-group": "initiating events",
-    "define-rule": "the rules of event trees",
-    "define-consequence": "consequences",
-    "define-consequence-group": "consequences",
-    "test-initiating-event": "event trees",
-    "test-functional-event": "event trees",
-    "define-alignment": "mission phases",
+_UNTAKEN = {
+    "initiating-event": "groups of initiating events",
+    "initiating-event-group": "groups of initiating events",
+    **dict.fromkeys(["define-consequence", "define-consequence-group"], "consequences"),
+    **dict.fromkeys(["consequence", "consequence-group"], "consequences"),
+    **dict.fromkeys(["set-gate", "set-basic-event", "set-parameter"], "changes along a path"),
+    **dict.fromkeys(["test-initiating-event", "test-functional-event"], "tests outside a path"),
+    **dict.fromkeys(["define-alignment", "define-mission"], "mission phases"),
     "define-substitution": "substitutions",
-    "define-extern-library": "external functions",
-    "define-extern-function": "external functions",
     "extern-function": "external functions",
-    "include": "other files from within a model",
-    "results": "reports of results",
 }
+_INERT = ("define-extern-library", "define-extern-function")  # until an expression calls them
+
+
+class Untaken(Fault):
+    """What the standard allows and bnet does not read. It blocks only the questions it bears on."""
+
+    def __init__(self, message: str, place: Element, help: str | None = None) -> None:
+        super().__init__("unsupported", message, place, help)
+        self.element = place
 
 
 class Construct(NamedTuple):
@@ -39,8 +43,8 @@ class Construct(NamedTuple):
 
 
 def unexpected(element: Element, wanted: str) -> Fault:
-    if feature := _UNSUPPORTED.get(element.tag):
-        return Fault("unsupported", f"bnet does not read {feature} (<{element.tag}>)", element)
+    if feature := _UNTAKEN.get(element.tag):
+        return Untaken(f"bnet does not read {feature} (<{element.tag}>)", element)
     return Fault("unsupported", f"<{element.tag}> is not {wanted} that bnet knows", element)
 
 
@@ -74,7 +78,23 @@ def contents(element: Element, least: int = 1, most: int | None = 1) -> list[Ele
     return found
 
 
-def each(source: Source, work: Callable[[T], None], items: Iterable[T]) -> None:
+def descendants(*elements: Element) -> list[Element]:
+    """These elements and all within them."""
+    found = list(elements)
+    for element in found:
+        found += element.children
+    return found
+
+
+def reached(starts: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+    found = set(waiting := list(starts))
+    for name in waiting:
+        waiting += (new := set(following(name)) - found)
+        found |= new
+    return found
+
+
+def each(source: Source, work: Callable[[T], object], items: Iterable[T]) -> None:
     """A fault in one item hides none in the others."""
     with suppress(Abandoned):
         source.each(work, items)
@@ -102,6 +122,12 @@ class NameSpace:
         self.definitions[name] = Construct(name, element, scope)
         return self.definitions[name]
 
+    def add_new(self, element: Element) -> None:
+        if (name := attribute(element, "name")) in self.definitions:
+            message = f"the {self.kind.replace('-', ' ')} `{name}` is defined twice"
+            raise Fault("duplicate", message, element)
+        self.add(element, (), False)
+
     def find(self, reference: str, scope: tuple[str, ...]) -> Construct | None:
         """A name in the same container, or else a public one, or else one further out."""
         for depth in (len(scope), 0, *range(len(scope) - 1, 0, -1)):
@@ -112,10 +138,10 @@ class NameSpace:
                 return self.definitions[self._paths[path]]
         return None
 
-    def unknown(self, element: Element, kind: str) -> Fault:
-        name = attribute(element, "name")
+    def unknown(self, element: Element, kind: str, key: str = "name") -> Fault:
+        name = attribute(element, key)
         match = nearest(name, self.definitions)
-        hint = f"did you mean `{match}`?" if match else "a model must be whole in one file"
+        hint = f"did you mean `{match}`?" if match else _ELSEWHERE
         return Fault(f"unknown-{self.kind}", f"the {kind} `{name}` is not defined", element, hint)
 
 
@@ -125,6 +151,9 @@ class Constructs:
         self.events, self.parameters = NameSpace("node"), NameSpace("parameter")
         self.groups: list[tuple[Construct, list[str]]] = []  # each with its members
         self.members: set[str] = set()
+        self.initiators, self.rules = NameSpace("initiating-event"), NameSpace("rule")
+        self.event_trees = NameSpace("event-tree")
+        self.untaken: list[tuple[Construct, Untaken]] = []
         self.trees = list(root.all("define-fault-tree"))
         self._collect(root, (), False)
 
@@ -154,8 +183,16 @@ class Constructs:
                 self.members.add(definition.name)
                 names.append(definition.name)
             self.groups.append((Construct(attribute(element, "name"), element, scope), names))
-        else:
-            raise unexpected(element, "a definition")
+        elif element.tag in ("define-initiating-event", "define-initiating-event-group"):
+            self.initiators.add_new(element)
+        elif element.tag in ("define-event-tree", "define-rule"):
+            (self.rules if element.tag == "define-rule" else self.event_trees).add_new(element)
+        elif isinstance(fault := unexpected(element, "a definition"), Untaken):
+            self.untaken.append(
+                (Construct(element.attributes.get("name", ""), element, scope), fault)
+            )
+        elif element.tag not in _INERT:
+            raise fault
 
     def _check_unclaimed(self, definition: Construct) -> None:
         if definition.name in self.members:

@@ -2,28 +2,44 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from statistics import NormalDist
 
-from bnet.diagnostics import listing
+from bnet.diagnostics import Diagnostic, listing
 from bnet.formats.markup import Element
 from bnet.formats.open_psa.constructs import (
     Construct,
     NameSpace,
+    Untaken,
     attribute,
     contents,
+    descendants,
+    each,
     label,
     truth_value,
     unexpected,
 )
+from bnet.model import Network
 from bnet.printing import trees
 from bnet.printing.printer import Described
 from bnet.printing.trees import call, chain, filled, infix, numeral
-from bnet.syntax.source import Fault
-from bnet.syntax.tree import Expression, Item, Parameter, Token, state_text
+from bnet.syntax.source import Fault, Source
+from bnet.syntax.tree import (
+    Declaration,
+    Equation,
+    Expression,
+    Item,
+    Parameter,
+    Place,
+    Token,
+    state_text,
+)
 
 STATES = ("failed", "ok")
+MISSION_TIME = "<system-mission-time/>"
 _HOURS_IN_A_YEAR = "8760"
 _CLOCKS = {"hours": "hours", "hours-1": "hours", "years": "years", "years-1": "years", "fit": "fit"}
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
@@ -81,32 +97,67 @@ def digits_of(value: Expression) -> str | None:
     return None if value.type == "NAME" else state_text(value)
 
 
+def compile_sections(sections: list[list[tuple[Described, Element]]], source: Source) -> Network:
+    """A fault is placed at the element that caused it."""
+    from bnet.formats.generation import compiled
+
+    def fault_at(element: Element | None, fault: Diagnostic) -> Fault:
+        hint = f"as bnet reads it: {fault.source_line}" if fault.source_line else fault.help
+        return Fault(fault.code, fault.message, element or Place(0, 0), hint)
+
+    return compiled(sections, source, {}, fault_at)
+
+
 class Expressions:
     """Builds expressions, and the `param` statements that they need."""
 
-    def __init__(self, parameters: NameSpace, nodes: Iterable[str]) -> None:
-        self.parameters = parameters
+    def __init__(self, parameters: NameSpace, nodes: Iterable[str], source: Source) -> None:
+        self.parameters, self._source = parameters, source
         self.statements: list[tuple[Described, Element]] = []
         self.histograms: list[str] = []
         self.other_units: list[str] = []
-        self._taken = {*nodes, *STATES}
+        self._taken, self._numbers = {*nodes, *STATES}, Counter[str]()
         # Events and parameters share one name space in the language, so a clash is renamed.
         clashes = self._taken.intersection(self.parameters.definitions)
         self._taken.update(self.parameters.definitions)
         self._names = {name: self.unused(f"{name}_value") for name in sorted(clashes)}
+        # By parameter, or under `MISSION_TIME`, why nothing can use it.
+        self.refusals: dict[str, Untaken] = {}
+        self._holds: Callable[[Element], bool] | None = None
         self._mission_time: Token | None = None
         self._guards: list[Expression] = []  # each is 1 where the branch in hand is taken, else 0
 
     def unused(self, wanted: str) -> str:
-        name, number = wanted, 1
+        name = wanted
         while name in self._taken:
-            name = f"{wanted}_{(number := number + 1)}"
+            self._numbers[wanted] += 1
+            name = f"{wanted}_{self._numbers[wanted] + 1}"
         self._taken.add(name)
         return name
 
-    def define(self, parameter: Construct) -> None:
+    def define_all(self) -> None:
+        """Each after those that it uses, whose refusals it takes over."""
+        definitions = self.parameters.definitions
+        uses = {name: list(self._uses(own)) for name, own in definitions.items()}
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError:
+            order = list(uses)  # the compiler names the cycle
+        each(self._source, self._define, [definitions[n] for n in order if n not in self.refusals])
+
+    def _uses(self, owner: Construct) -> Iterator[str]:
+        for own in descendants(owner.element):
+            if own.tag == "parameter":
+                found = self.parameters.find(own.attributes.get("name", "").strip(), owner.scope)
+                yield from [found.name] if found else []
+
+    def _define(self, parameter: Construct) -> None:
         name, element, _ = parameter
-        setting = self._setting(contents(element)[0], parameter)
+        try:
+            setting = self._setting(contents(element)[0], parameter)
+        except Untaken as fault:
+            self.refusals[name] = fault
+            return
         unit = element.attributes.get("unit", "")
         if _CLOCKS.get(unit, "hours") != "hours":
             self.other_units.append(name)
@@ -123,6 +174,32 @@ class Expressions:
     def value(self, element: Element, owner: Construct) -> Expression:
         setting = self._setting(element, owner)
         return self._named(setting, owner, "deviate") if setting.prior else setting.value
+
+    def tested(
+        self, element: Element, owner: Construct, holds: Callable[[Element], bool]
+    ) -> Expression:
+        """The value on a path of an event tree, where `holds` decides the tests of events."""
+        self._holds = holds
+        try:
+            return self.value(element, owner)
+        finally:
+            self._holds = None
+
+    def values(self, wanted: list[tuple[Expression, Element]]) -> list[float]:
+        """What these come to with the parameters as written."""
+        texts = [digits_of(value) for value, _ in wanted]
+        if all(texts):
+            return [float(text or 0) for text in texts]
+        names = [self.unused("value") for _ in wanted]
+        statements = [
+            (Described(Parameter(trees.head(trees.name(name)), (Item(value),))), element)
+            for name, (value, element) in zip(names, wanted)
+        ]
+        # A model needs a node.
+        node = Declaration(trees.head(trees.name(self.unused("value"))), None, (), Equation(ONE))
+        sections = [self.statements, statements, [(Described(node), wanted[0][1])]]
+        found = compile_sections(sections, self._source).parameters
+        return [found[name] for name in names]
 
     def parameter(self, element: Element, owner: Construct, role: str) -> Expression:
         """An expression as the name of a parameter."""
@@ -186,7 +263,11 @@ class Expressions:
                 found = self.parameters.find(attribute(element, "name"), owner.scope)
                 if found is None:
                     raise self.parameters.unknown(element, "parameter")
+                if found.name in self.refusals:
+                    raise self.refusals[found.name]
                 return trees.name(self._names.get(found.name, found.name))
+            case "test-initiating-event" | "test-functional-event" if self._holds:
+                return ONE if self._holds(element) else ZERO
             case "system-mission-time":
                 return self._time(element)
             case "ite":
@@ -213,6 +294,8 @@ class Expressions:
     def _time(self, element: Element) -> Token:
         if (unit := element.attributes.get("unit", "hours")) != "hours":
             raise Fault("unsupported", f"the mission time is in hours, not in `{unit}`", element)
+        if MISSION_TIME in self.refusals:
+            raise self.refusals[MISSION_TIME]
         if not self._mission_time:
             name, year = self.unused("mission_time"), Item(numeral(_HOURS_IN_A_YEAR))
             self._mission_time = self._state(name, year, element, "In hours")
@@ -278,7 +361,7 @@ class Expressions:
     def _periodic_test(self, element: Element, owner: Construct) -> Expression:
         if len(contents(element, 0, None)) == 11:
             message = "bnet does not read <periodic-test> with 11 arguments"
-            raise Fault("unsupported", message, element, "it reads the forms with 4 and with 5")
+            raise Untaken(message, element, "it reads the forms with 4 and with 5")
         rate, *repair, period, first, time = self._arguments(element, owner, 4, 5)
         span = time if first == ZERO else infix(time, "-", first)
         tests = call("ceil", infix(span, "/", period))  # so far, or below 1 before the first
@@ -327,7 +410,7 @@ def _number(element: Element) -> Expression:
 def _trigonometric(element: Element, argument: Expression) -> Expression:
     if not (digits := digits_of(argument)):
         message = f"bnet reads <{element.tag}> only of a plain number"
-        raise Fault("unsupported", message, element)
+        raise Untaken(message, element)
     try:
         return trees.number(getattr(math, element.tag)(float(digits)))
     except ValueError:

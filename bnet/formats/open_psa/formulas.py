@@ -21,12 +21,18 @@ from bnet.model import (
 from bnet.syntax.source import Fault
 
 FAILED = frozenset([0])
-_REFERENCES = ("gate", "basic-event", "house-event", "event")
+REFERENCES = ("gate", "basic-event", "house-event", "event")
 _CONNECTIVES = ("and", "or", "nand", "nor", "xor", "iff", "atleast", "cardinality")
 
 
 def constant(holds: bool) -> Event:
     return AllOf(()) if holds else AnyOf(())
+
+
+def house_value(element: Element) -> bool:
+    if element.tag not in ("constant", "bool"):
+        raise unexpected(element, "a value of a house event")
+    return truth_value(element)
 
 
 class Formulas:
@@ -36,7 +42,7 @@ class Formulas:
 
     def event(self, element: Element, scope: tuple[str, ...]) -> Event:
         tag = element.tag
-        if tag in _REFERENCES:
+        if tag in REFERENCES:
             return In(self._name(element, scope), FAILED)
         if tag == "constant":
             return constant(truth_value(element))

@@ -4,10 +4,10 @@ A tree of plain numbers becomes nodes at once. One with parameters or expression
 language, so that its parameters can be set, swept and converted like any others.
 """
 
-from decimal import Decimal
+from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from bnet.diagnostics import Diagnostic, listing
+from bnet.diagnostics import listing
 from bnet.errors import ModelError, note
 from bnet.formats.catalogue import Params
 from bnet.formats.markup import Element
@@ -15,113 +15,132 @@ from bnet.formats.open_psa.common_causes import causes
 from bnet.formats.open_psa.constructs import (
     Construct,
     Constructs,
+    Untaken,
+    attribute,
     contents,
+    descendants,
     each,
     label,
-    truth_value,
-    unexpected,
+    reached,
 )
-from bnet.formats.open_psa.expressions import STATES, Expressions, digits_of
-from bnet.formats.open_psa.formulas import FAILED, Formulas, constant
-from bnet.model import (
-    AnyOf,
-    Distribution,
-    Event,
-    In,
-    Network,
-    Node,
-    Pending,
-    Table,
-    When,
-    mentioned,
-)
+from bnet.formats.open_psa.expressions import MISSION_TIME, Expressions, compile_sections
+from bnet.formats.open_psa.files import Files
+from bnet.formats.open_psa.formulas import FAILED, REFERENCES, Formulas, constant, house_value
+from bnet.formats.open_psa.nodes import Nodes
+from bnet.model import AnyOf, Event, In, Network, Pending, When
+from bnet.model.event_trees import EventTree
 from bnet.printing import trees
 from bnet.printing.printer import Described
 from bnet.syntax.source import Fault, Source
-from bnet.syntax.tree import Expression
 
-# A smaller probability, or complement, is left to the compiler, which keeps logarithms.
-_PLAIN = Decimal("1e-300")
-
-
-def read(root: Element, source: Source, params: Params) -> Network:
-    return _FaultTreeReader(root, source).network(params)
+_PHASED = ("define-alignment", "define-mission")
+_CHANGES = ("set-house-event", "set-gate", "set-basic-event")
 
 
-class _FaultTreeReader:
-    def __init__(self, root: Element, source: Source) -> None:
+def read(
+    root: Element, source: Source, params: Params, folder: str | None, others: Sequence[str]
+) -> Network:
+    """`others` are more files of the model. A text without a file includes from `folder`."""
+    files = Files(source)
+    try:
+        files.join(root, folder, others)
+        return _Reader(root, files).network(params)
+    except Fault as fault:
+        files.report(fault)
+        raise files.error() from None
+
+
+class _Reader:
+    def __init__(self, root: Element, source: Files) -> None:
         self.root, self.source = root, source
         self.definitions = definitions = Constructs(root, source)
         self.formulas = Formulas(definitions.events)
-        self.nodes: dict[str, Node] = {}
-        self.elements: dict[str, Element] = {}
-        self.probabilities: dict[str, Expression] = {}  # of the basic events
-        self.tables: dict[Expression, Table] = {}  # for those that are plain numbers
+        self.nodes = Nodes(len(definitions.trees) == 1)
+        self.event_trees: tuple[EventTree, ...] = ()
 
         events = definitions.events.definitions.values()
         each(source, self._gate, [event for event in events if event.element.tag == "define-gate"])
+        walker = None
+        if definitions.event_trees.definitions or definitions.initiators.definitions:
+            from bnet.formats.open_psa.event_trees import EventTrees  # a fault tree starts sooner
+
+            walker = EventTrees(definitions, self.formulas)
         names = [*definitions.events.definitions, *self.formulas.undeclared]
-        self.expressions = Expressions(definitions.parameters, names)
-        each(source, self.expressions.define, definitions.parameters.definitions.values())
+        names += walker.sequences.definitions if walker else ()
+        self.expressions = Expressions(definitions.parameters, names, source)
+        each(source, self._refuse_parameters, definitions.untaken)
+        self.expressions.define_all()
         each(source, self._group, definitions.groups)
         each(source, self._primary_event, events)
         for event in self.formulas.undeclared.values():
-            self._add(event, Pending())
+            self.nodes.add(event, Pending())
+        if walker and not source.faults:
+            self.event_trees = walker.walk(self.nodes, self.expressions)
+        each(source, self._refuse_events, definitions.untaken)
         if not self.nodes and not source.faults:
             source.report(Fault("empty", "this file defines no events", root))
         if source.faults:
             raise source.error()
 
-    def _add(self, definition: Construct, distribution: Distribution, about: str = "") -> None:
-        name, element, scope = definition
-        parents = mentioned(distribution.event) if isinstance(distribution, When) else ()
-        submodel = scope[len(self.definitions.trees) == 1 :]
-        about = about or label(element)
-        self.nodes[name] = Node(name, STATES, parents, distribution, about, submodel=submodel)
-        self.elements[name] = element
-
     def _gate(self, gate: Construct) -> None:
-        self._add(gate, When(self.formulas.event(contents(gate.element)[0], gate.scope)))
+        self.nodes.add(gate, When(self.formulas.event(contents(gate.element)[0], gate.scope)))
 
     def _group(self, entry: tuple[Construct, list[str]]) -> None:
         group, members = entry
-        found = causes(group, members, self.expressions)
+        try:
+            found = causes(group, members, self.expressions)
+        except Untaken as fault:
+            for member in members:
+                self.nodes.refuse(group._replace(name=member), fault)
+            return
         strikes: dict[str, list[Event]] = {member: [] for member in members}
         for cause in found:
             for member in cause.members:
                 strikes[member].append(In(cause.name, FAILED))
         for member, events in strikes.items():
-            self._add(group._replace(name=member), When(AnyOf(tuple(events))))
+            self.nodes.add(group._replace(name=member), When(AnyOf(tuple(events))))
         for name, struck, probability in found:
             about = f"A common cause of {listing(struck)}"
             about = about if len(struck) > 1 else f"{struck[0]} fails by itself"
-            self._add(group._replace(name=name), Pending(), about)
-            self.probabilities[name] = probability
+            self.nodes.add_basic(group._replace(name=name), (probability,), about)
 
     def _primary_event(self, event: Construct) -> None:
         if event.element.tag == "define-house-event":
-            value = next(iter(contents(event.element, 0, 1)), None)
-            if value and value.tag not in ("constant", "bool"):
-                raise unexpected(value, "a value of a house event")
-            self._add(event, When(constant(value is not None and truth_value(value))))
+            holds = any(map(house_value, contents(event.element, 0, 1)))
+            self.nodes.add(event, When(constant(holds)))
         elif event.element.tag == "define-basic-event":
-            distribution: Distribution = Pending()
-            for value in contents(event.element, 0, 1):
-                own = self.probabilities[event.name] = self.expressions.value(value, event)
-                distribution = self._table(own, value) or distribution
-            self._add(event, distribution)
+            if not (given := contents(event.element, 0, 1)):
+                self.nodes.add(event, Pending())
+                return
+            try:
+                self.nodes.add_basic(event, (self.expressions.value(given[0], event),))
+            except Untaken as fault:
+                self.nodes.refuse(event, fault)
 
-    def _table(self, probability: Expression, element: Element) -> Table | None:
-        if probability not in self.tables and (text := digits_of(probability)):
-            row = [Decimal(text), 1 - Decimal(text)]
-            if min(row) < 0:
-                raise Fault("row", f"{text} is not a probability", element)
-            if not 0 < min(row) < _PLAIN:
-                self.tables[probability] = Table([abs(float(cell)) for cell in row])
-        return self.tables.get(probability)
+    def _refuse_parameters(self, entry: tuple[Construct, Untaken]) -> None:
+        """Phases share out the mission time, and may set parameters."""
+        (_, element, scope), fault = entry
+        if element.tag in _PHASED:
+            self.expressions.refusals[MISSION_TIME] = fault
+        for own in [own for own in descendants(element) if own.tag == "set-parameter"]:
+            if found := self.definitions.parameters.find(attribute(own, "name"), scope):
+                self.expressions.refusals[found.name] = fault
+
+    def _refuse_events(self, entry: tuple[Construct, Untaken]) -> None:
+        """A consequence, or else the events that a phase sets or that a substitution speaks of."""
+        (name, element, scope), fault = entry
+        if element.tag.startswith("define-consequence"):
+            self.nodes.refuse(Construct(self.expressions.unused(name), element, scope), fault)
+        events, nodes = self.definitions.events, self.nodes
+        for own in [own for own in descendants(element) if own.tag in (*REFERENCES, *_CHANGES)]:
+            found = events.find(written := attribute(own, "name"), scope)
+            if (name := found.name if found else written) in nodes:
+                inputs = reached([name], lambda n: nodes[n].parents if n in nodes else ())
+                for refused in {name} if own.tag in _CHANGES else inputs.intersection(nodes):
+                    nodes.refuse(Construct(refused, nodes.elements[refused], ()), fault)
 
     def network(self, params: Params) -> Network:
-        trees = self.definitions.trees
+        trees = [*self.root.all("define-event-tree")] or self.definitions.trees
         holders = [self.root, *trees] if len(trees) == 1 else [self.root]
         title = next(filter(None, [holder.attributes.get("name") for holder in holders]), "")
         description = next(filter(None, map(label, holders)), "")
@@ -130,8 +149,13 @@ class _FaultTreeReader:
         except ModelError:
             self._report_cycle()
             raise
-        if self.expressions.statements or self.tables.keys() != set(self.probabilities.values()):
+        if self.expressions.statements or self.nodes.chances.values() - self.nodes.tables.keys():
             network = self._compiled(network)
+        refused = [
+            network.nodes[name]._replace(distribution=Pending(refusal=self.source.diagnostic(own)))
+            for name, own in self.nodes.refusals.items()
+        ]
+        network = network.as_read(refused, self.event_trees, tuple(self.source.paths))
         network = network.with_parameters(params)
         self._make_notes()
         return network
@@ -142,36 +166,36 @@ class _FaultTreeReader:
         except CycleError as error:
             cycle = error.args[1]
             message = f"these gates form a cycle: {' -> '.join(cycle)}"
-            self.source.report(Fault("cycle", message, self.elements[cycle[0]]))
+            self.source.report(Fault("cycle", message, self.nodes.elements[cycle[0]]))
             raise self.source.error() from None
 
     def _compiled(self, outline: Network) -> Network:
-        """The outline with its expressions. A fault is placed at the element that caused it."""
-        from bnet.formats.generation import compiled
+        """The outline with its expressions."""
         from bnet.printing.declarations import declaration, title_section
 
         gates, events = list[tuple[Described, Element]](), list[tuple[Described, Element]]()
         for name, node in outline.nodes.items():
             parents = tuple(map(trees.reference, node.parents))
             statement = declaration(outline, node, trees.head(trees.reference(name)), parents)
-            if probability := self.probabilities.get(name):
-                statement = statement._replace(body=trees.one_row(probability, trees.word("rest")))
+            if chances := self.nodes.chances.get(name):
+                statement = statement._replace(body=trees.one_row(*chances, trees.word("rest")))
             described = Described(statement, node.description)
-            (gates if parents else events).append((described, self.elements[name]))
-
-        def fault_at(element: Element | None, fault: Diagnostic) -> Fault:
-            hint = f"as bnet reads it: {fault.source_line}" if fault.source_line else fault.help
-            return Fault(fault.code, fault.message, element or self.root, hint)
+            (gates if parents else events).append((described, self.nodes.elements[name]))
 
         title = [(own, self.root) for own in title_section(outline.title, outline.description)]
         sections = [title, self.expressions.statements, gates, events]
-        return compiled(sections, self.source, {}, fault_at)
+        return compile_sections(sections, self.source)
 
     def _make_notes(self) -> None:
         blank = [n.name for n in self.nodes.values() if isinstance(n.distribution, Pending)]
         if repeated := self.definitions.events.repeated + self.definitions.parameters.repeated:
             note(f"the last of several definitions counts for {listing(dict.fromkeys(repeated))}")
-        if pending := [name for name in blank if name not in self.probabilities]:
+        untaken = [*self.nodes.refusals.values(), *[own for _, own in self.definitions.untaken]]
+        for message in dict.fromkeys(fault.message for fault in untaken):
+            note(f"{message}, so the questions that this bears on are refused")
+        if pending := [
+            n for n in blank if n not in self.nodes.chances and n not in self.nodes.refusals
+        ]:
             note(f"this file gives no probability for {listing(pending)}")
         if names := self.expressions.other_units:
             note(f"units are not converted, and the mission time is in hours: {listing(names)}")
