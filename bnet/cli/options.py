@@ -100,7 +100,8 @@ def top(default: int) -> Option:
 PARAMETERS = listed(
     "--set NAME=VALUE", "parameter values, such as n=1000 prevalence=10%%", type=assignment
 )
-MODEL = together(option("file FILE", "a .bn file or another supported format"), PARAMETERS)
+WITH = listed("--with FILE", "more Open-PSA files of the same model", dest="with_files")
+MODEL = together(option("file FILE", "a .bn file or another supported format"), PARAMETERS, WITH)
 BUDGET = together(
     option(
         "--max-memory SIZE",
@@ -160,7 +161,7 @@ def parameters(arguments: Namespace) -> dict[str, str]:
 
 
 def load_model(arguments: Namespace) -> Network:
-    return load(arguments.file, params=parameters(arguments))
+    return load(arguments.file, params=parameters(arguments), with_files=arguments.with_files)
 
 
 def budget(arguments: Namespace) -> dict[str, Any]:

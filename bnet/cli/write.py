@@ -14,12 +14,14 @@ from bnet.errors import BnetError, TooLarge
     bnet check networks/*.bn --json""",
     option("files FILE", "models in any supported format", nargs="+"),
     options.PARAMETERS,
+    options.WITH,
     options.BUDGET,
     options.FORMATS,
 )
 def check(arguments: Namespace) -> int:
-    params, budget = options.parameters(arguments), options.budget(arguments)
-    checked = {path: bnet.check(path, params, **budget) for path in arguments.files}
+    params = options.parameters(arguments)
+    settings = options.budget(arguments) | options.picked(arguments, "with_files")
+    checked = {path: bnet.check(path, params, **settings) for path in arguments.files}
     faults = [fault for each in checked.values() for fault in each.diagnostics]
     if arguments.json or arguments.csv:
         emit(bnet.Checked(faults, None), arguments)
@@ -72,11 +74,12 @@ def fmt(arguments: Namespace) -> int:
         "target OUT", "the file to write: .bn, .bif, .xml, .net, .xdsl or .uai, with .gz to zip it"
     ),
     options.PARAMETERS,
+    options.WITH,
     options.FORCE,
 )
 def convert(arguments: Namespace) -> None:
-    params = options.parameters(arguments)
-    bnet.convert(arguments.source, arguments.target, params, force=arguments.force)
+    settings = options.picked(arguments, "force", "with_files")
+    bnet.convert(arguments.source, arguments.target, options.parameters(arguments), **settings)
 
 
 @command(

@@ -15,7 +15,7 @@ from bnet.model.arrays import as_dict
 from bnet.model.names import range_name
 from bnet.numerals import counted
 from bnet.report import Records, Report
-from bnet.storage import load
+from bnet.storage import Paths, load
 from bnet.syntax.source import Fault, Site, Source
 
 _COLUMNS = ["file", "line", "column", "code", "message"]
@@ -49,20 +49,25 @@ class Checked(NamedTuple):
 
 
 def check(
-    path: PathLike, params: Mapping[str, float | str] | None = None, **options: Unpack[Options]
+    path: PathLike,
+    params: Mapping[str, float | str] | None = None,
+    *,
+    with_files: Paths = (),
+    **options: Unpack[Options],
 ) -> Checked:
     """Every fault in a file, each table that is still to come, and each `expect` line that fails.
 
     Args:
         path: A model in any supported format.
         params: Other parameter values to check it with. `expect` lines use the written ones.
+        with_files: More files of an Open-PSA model.
         options: `max_memory` and `max_operations`, as for `query`.
 
     >>> bnet.check("networks/screening.bn").diagnostics
     []
     """
     try:
-        written = load(path)
+        written = load(path, with_files=with_files)
         network = written.with_parameters(as_dict(params))
     except BnetError as error:
         return Checked(list(error.diagnostics), None)
