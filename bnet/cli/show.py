@@ -65,6 +65,7 @@ def view(arguments: Namespace) -> None:
     viewer = bnet.view(
         arguments.file,
         params=options.parameters(arguments),
+        with_files=arguments.with_files,
         around=arguments.around or None,
         depth=arguments.depth,
         port=arguments.port,

@@ -22,6 +22,7 @@ from bnet.findings.conditions import Options
 from bnet.findings.parsing import Given
 from bnet.inference import scenario
 from bnet.model.names import Names
+from bnet.storage import Paths, file_names
 
 _MOST_REQUEST_BYTES = 2**23
 _TAGS = '<link rel="stylesheet" href="page.css">\n<script type="module" src="live.js"></script>'
@@ -128,6 +129,7 @@ def view(
     given: Given = None,
     *,
     params: Mapping[str, float | str] | None = None,
+    with_files: Paths = (),
     around: Names = None,
     depth: int = 1,
     port: int = 0,
@@ -140,6 +142,7 @@ def view(
         path: The model's file. If it has a fault, the page shows that until it is mended.
         given: The findings that the page opens with, as for `query`.
         params: The parameter values that it opens with.
+        with_files: More files of an Open-PSA model.
         around: Show only these nodes and their neighbours.
         depth: How many edges away a neighbour may be.
         port: The port on this machine; 0 takes any free one.
@@ -156,7 +159,7 @@ def view(
         "max_memory": options.get("max_memory"),
         "max_operations": options.get("max_operations"),
     }
-    session = Session(os.fspath(path), around, depth, budget)
+    session = Session(os.fspath(path), around, depth, budget, file_names(with_files))
     values = {name: str(value) for name, value in (params or {}).items()}
 
     @cache

@@ -3,7 +3,7 @@
 import os
 import shlex
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -34,11 +34,11 @@ from bnet.storage import load
 class WatchedFile:
     """A model's file as it now is, and the last network that it gave."""
 
-    def __init__(self, path: str) -> None:
-        self.path = os.path.abspath(path)
+    def __init__(self, path: str, others: Sequence[str] = ()) -> None:
+        self.path, self.others = os.path.abspath(path), list(map(os.path.abspath, others))
         self.network: Network | None = None
         self.fault: BnetError | None = None
-        self._files, self._loaded = {self.path}, ""
+        self._files, self._loaded = {self.path, *self.others}, ""
         self.reload()
 
     def stamp(self) -> str:
@@ -50,9 +50,10 @@ class WatchedFile:
         while (stamp := self.stamp()) != self._loaded:
             self._loaded = stamp
             try:
-                self.network, self.fault = load(self.path), None
+                self.network, self.fault = load(self.path, with_files=self.others), None
                 recipe = self.network.recipe
-                self._files = {self.path, *(recipe.parts if recipe else ())}
+                parts = recipe.parts if recipe else ()
+                self._files = {self.path, *self.others, *self.network.files, *parts}
             except BnetError as error:
                 self.fault = error
                 self._files = self._files | {d.file for d in error.diagnostics if d.file}
@@ -117,8 +118,11 @@ class Conditions(NamedTuple):
 
 
 class Session:
-    def __init__(self, path: str, around: Names, depth: int, budget: Options) -> None:
-        self.file, self.around, self.depth, self.budget = WatchedFile(path), around, depth, budget
+    def __init__(
+        self, path: str, around: Names, depth: int, budget: Options, others: Sequence[str] = ()
+    ) -> None:
+        self.file = WatchedFile(path, others)
+        self.around, self.depth, self.budget = around, depth, budget
         # Inference runs outside the lock, so that advice never holds up a click.
         self._lock = threading.RLock()
         self._variant: Variant | None = None
@@ -229,6 +233,7 @@ class Session:
 
     def _command(self, conditions: Conditions, values: dict[str, str]) -> Iterator[str]:
         yield from ("bnet", "query", self.file.path)
+        yield from ("--with", *self.file.others) if self.file.others else ()
         flags = {"given": "-g", "event": "-g", "likelihood": "--likelihood", "do": "--do"}
         flag = ""
         for (option, node, value), _ in conditions.used.values():
