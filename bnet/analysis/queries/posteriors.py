@@ -28,7 +28,8 @@ def query(
 
     Args:
         network: The model.
-        targets: A node, a repeat, an expression such as `"A + B"`, or a list. None means all.
+        targets: A node, a repeat, an expression such as `"A + B"`, or a list. None means all, or
+            the sequences of a model with event trees.
         given: The findings: a dict, a text such as `"Test=positive"`, or a list of either.
         interval: The share that the credible intervals hold in the result's report.
         fractions: Whether to work out the result's `fractions` too, in exact arithmetic.
@@ -42,6 +43,8 @@ def query(
     (0.161, Fraction(19, 118))
     """
     interval = interval_mass(interval)
+    if targets is None:
+        targets = getattr(network, "sequences", None) or None
     if filter and fractions:
         raise QueryError(
             "a filtered series is not worked out as fractions",
