@@ -1,13 +1,17 @@
-"""The cheapest minimal cut sets of coherent logic, without listing the others.
+"""The cheapest minimal cut sets, without listing the others.
 
 Each gate gets the family of its minimal cut sets up to a budget: the top's budget, less what the
 gate's siblings must cost. The top's budget rises until it has enough sets, or none is dropped.
+
+With negation, a cut set gives the top when nothing else fails. Whatever must work is first taken to
+do so, and the sets that then turn out wrong are dropped or extended.
 """
 
 import math
 import sys
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from heapq import heappop, heappush
 from itertools import islice
 from threading import Lock
@@ -16,7 +20,7 @@ from typing import Any, NamedTuple, TypeAlias
 from bnet.engine import Budget
 from bnet.errors import TooLarge
 from bnet.logic.rewriting import FALSE, TRUE, Gate, Logic, Op, Translation, rewritten
-from bnet.model import AllOf, AnyOf, Count, Event, In, Network, Not, When, mentioned
+from bnet.model import AllOf, AnyOf, Count, Event, In, Node, Not, When, mentioned
 
 _UNITS_PER_NAT = 2**44
 # The budget first rises by a tenth in probability, and never by more than a factor of ten.
@@ -34,6 +38,12 @@ class _Vote(NamedTuple):
     apart: set[int]  # the inputs that share no basic event with another
 
 
+class Found(NamedTuple):
+    sets: list[list[int]]
+    is_complete: bool
+    negated: set[int]  # the variables whose failure can prevent the top
+
+
 def cheapest_cut_sets(
     gates: Mapping[int, Gate],
     variables: Mapping[str, int],
@@ -41,21 +51,33 @@ def cheapest_cut_sets(
     *,
     top: int,
     known: Mapping[int, int],
+    sound: Mapping[int, int],
     costs: Mapping[int, float],
     count: int,
     budget: Budget,
-) -> tuple[list[list[int]], bool]:
-    """Up to `count` sets of variables for the gate `top`, and whether there are no others.
+) -> Found:
+    """Up to `count` sets of variables for the gate `top`.
 
-    The logic must be monotone in each input. `costs` are -ln of the inputs' probabilities.
-    The other arguments are as for `lower`.
+    The gates may ask of an input only whether it has failed, and `sound` has a state in which it
+    has not. `costs` are -ln of the chances of failure. The other arguments are as for `lower`.
     """
     logic = Translation(gates, variables, sizes, known, {}).logic({top}, opaque={top})
-    search = _Search(rewritten(logic), costs, budget)
-    with _recursion(3 * len(costs)):
+    search = _Search(_without_upper_bounds(rewritten(logic)), sound, costs, budget)
+    with _recursion(3 * len(costs) + 2 * len(search.votes)):
         found = search.run(count + 1)
     sets = [[search.variables[e] for e in elements] for elements in found[:count]]
-    return sets, len(found) <= count
+    negated = {search.variables[element] for element in search.successes.values()}
+    return Found(sets, len(found) <= count, negated)
+
+
+def _without_upper_bounds(logic: Logic) -> Logic:
+    circuit, replaced = logic.circuit, {}
+    for node, (op, inputs, _, detail) in enumerate(list(circuit.terms)):
+        if op is Op.COUNT and detail[1] < len(inputs):
+            enough = circuit.count(inputs, detail[0], len(inputs))
+            too_many = circuit.count(inputs, detail[1] + 1, len(inputs))
+            replaced[node] = circuit.all_of([enough, too_many ^ 1])
+    return logic.rebuilt(replaced) if replaced else logic
 
 
 @contextmanager
@@ -71,10 +93,13 @@ def _recursion(depth: int) -> Iterator[None]:
 
 
 class _Search:
-    def __init__(self, logic: Logic, costs: Mapping[int, float], budget: Budget) -> None:
+    def __init__(
+        self, logic: Logic, sound: Mapping[int, int], costs: Mapping[int, float], budget: Budget
+    ) -> None:
         (self.top,), terms = logic.roots, logic.circuit.terms
-        self.variables: list[int] = []  # by element; in depth-first order, diagrams stay small
-        self.elements: dict[int, int] = {}  # by signal
+        places: dict[int, int] = {}  # by variable; in depth-first order, diagrams stay small
+        self.elements: dict[int, int] = {}  # by the signal of a failure
+        self.successes: dict[int, int] = {}  # the same by that of its absence
         self.votes: dict[int, _Vote] = {}
         waiting = [self.top]
         while waiting:
@@ -87,14 +112,23 @@ class _Search:
                 self.votes[signal] = _Vote(least, [s ^ (signal & 1) for s in inputs], set())
                 waiting += reversed(self.votes[signal].inputs)
             else:
-                self.elements[signal] = len(self.variables)
-                self.variables.append(detail if op is Op.INPUT else terms[inputs[0] >> 1].detail)
+                variable = detail if op is Op.INPUT else terms[inputs[0] >> 1].detail
+                value = sound[variable] if op is Op.INPUT else detail[sound[variable]]
+                leaves = self.successes if value == signal & 1 else self.elements
+                leaves[signal] = places.setdefault(variable, len(places))
+        self.variables = list(places)  # by element
         self.votes = dict(sorted(self.votes.items()))
         units = [round(costs[variable] * _UNITS_PER_NAT) for variable in self.variables]
         most = min(budget.memory / _ENTRY_BYTES, budget.operations / _ENTRY_OPERATIONS)
         self.families = Families(units, most)
         self.floors = {signal: units[element] for signal, element in self.elements.items()}
-        self.firsts = dict(self.elements)
+        self.floors |= dict.fromkeys(self.successes, 0)
+        self.firsts = self.elements | self.successes
+        # The signals that a failure can turn on, and those that one can turn off.
+        self.rising, self.falling = set(self.elements), set(self.successes)
+        for signal, vote in self.votes.items():
+            for kind in (self.rising, self.falling):
+                kind.update(() if kind.isdisjoint(vote.inputs) else [signal])
         if self.top > FALSE:
             self._bound_costs(logic.uses())
 
@@ -102,7 +136,7 @@ class _Search:
         """A floor under each gate's cut sets. Costs add up over inputs that share nothing."""
         shared: dict[int, int] = {}  # by signal, the nodes below it that several gates read
         bits = {node: 1 << n for n, node in enumerate(n for n, c in enumerate(uses) if c > 1)}
-        for signal in self.elements:
+        for signal in self.firsts:
             shared[signal] = bits.get(signal >> 1, 0)
         for signal, (least, inputs, apart) in self.votes.items():
             once = twice = 0
@@ -143,10 +177,49 @@ class _Search:
                 own = budgets[signal] - others
                 budgets[source] = max(own, budgets.get(source, own))
         families = self.families
-        made = {s: families.node(e, NOTHING, ONLY_EMPTY) for s, e in self.elements.items()}
+        made = {s: families.single(e) for s, e in self.elements.items()}
+        made |= dict.fromkeys((self.votes.keys() | self.successes.keys()) - self.rising, ONLY_EMPTY)
         for signal, vote in self.votes.items():
-            made[signal] = self._gate(vote, made, budgets[signal])
-        return families.product(ONLY_EMPTY, made[self.top], budget)
+            if signal in self.rising:
+                made[signal] = self._gate(vote, made, budgets[signal])
+        family = families.product(ONLY_EMPTY, made[self.top], budget)
+        return self._mended(family, made, budget) if self.successes else family
+
+    def _mended(self, family: int, made: Mapping[int, int], budget: int) -> int:
+        """The cut sets, from a family of which each of them holds a member."""
+        families = self.families
+
+        @cache
+        def holding(signal: int, family: int) -> int:
+            """The sets that give a signal, when nothing else fails."""
+            if signal not in self.votes:
+                spared = families.unabsorbed(family, families.single(self.firsts[signal]))
+                return spared if signal in self.successes else families.unabsorbed(family, spared)
+            return tally(signal, family, lambda s, part: families.common(part, holding(s, family)))
+
+        @cache
+        def extended(signal: int, family: int) -> int:
+            """Whatever holds one of the sets and gives the signal, also holds one of these."""
+            if signal not in self.rising:
+                return holding(signal, family)
+            if signal not in self.falling:
+                return families.product(family, made[signal], budget)
+            return tally(signal, family, extended)
+
+        def tally(signal: int, family: int, step: Callable[[int, int], int]) -> int:
+            least, inputs, _ = self.votes[signal]
+            families.spend(len(inputs))
+            reached = {0: family}
+            # What only drops sets goes first.
+            for taken, source in enumerate(sorted(inputs, key=self.rising.__contains__), 1):
+                for count in _counts(least, taken, len(inputs)):
+                    more = reached[count - 1] and step(source, reached[count - 1])
+                    reached[count] = families.union(reached.get(count, NOTHING), more)
+            return reached[least]
+
+        while wrong := families.unabsorbed(family, right := holding(self.top, family)):
+            family = families.union(right, extended(self.top, wrong))
+        return family
 
     def _siblings_costs(self, signal: int, vote: _Vote) -> list[int]:
         """For each input, what the others add at least to a cut set that it has a part in."""
@@ -169,11 +242,16 @@ class _Search:
         reached = {0: ONLY_EMPTY}
         for taken, source in enumerate(inputs, 1):
             to_come -= self.floors[source] if is_conjunction and source in apart else 0
-            for count in range(min(taken, least), max(0, least - len(inputs) + taken - 1), -1):
+            for count in _counts(least, taken, len(inputs)):
                 own = budget - to_come - each * (least - count)
                 more = families.product(reached[count - 1], made[source], own)
                 reached[count] = families.union(reached.get(count, NOTHING), more)
         return reached[least]
+
+
+def _counts(least: int, taken: int, total: int) -> range:
+    """How many of a gate's first inputs may hold, as far as it matters, from the most down."""
+    return range(min(taken, least), max(0, least - total + taken - 1), -1)
 
 
 # Families of minimal sets, as zero-suppressed decision diagrams with a cost for each element.
@@ -214,14 +292,27 @@ class Families:
             self.dearest.append(max(self.dearest[without], cost + self.dearest[rests]))
         return number
 
+    def single(self, element: int) -> int:
+        return self.node(element, NOTHING, ONLY_EMPTY)
+
+    def common(self, f: int, g: int) -> int:
+        """The sets that two parts of one family share."""
+        return self.unabsorbed(f, self.unabsorbed(f, g))
+
     def _remember(self, memory: dict[Any, int], key: tuple[int, ...], value: int) -> int:
         memory[key] = value
-        if not len(memory) % 4096 and self.entries > self.most_entries:
+        if not len(memory) % 4096:
+            self.spend(0)
+        return value
+
+    def spend(self, entries: int) -> None:
+        """Counts work that is remembered elsewhere against the budget."""
+        self.most_entries -= entries
+        if self.entries > self.most_entries:
             raise TooLarge(
                 "the search for the likeliest cut sets has outgrown the budget",
                 help="ask for fewer with --top, or raise --max-operations and --max-memory",
             )
-        return value
 
     def _split(self, f: int, g: int) -> tuple[int, int, int, int, int]:
         (x, f0, f1), (y, g0, g1) = self.nodes[f], self.nodes[g]
@@ -240,10 +331,10 @@ class Families:
             return found
         x, f0, f1, g0, g1 = self._split(f, g)
         low = self.union(f0, g0)
-        found = self.node(x, low, self._unabsorbed(self.union(f1, g1), low))
+        found = self.node(x, low, self.unabsorbed(self.union(f1, g1), low))
         return self._remember(self._unions, (f, g), found)
 
-    def _unabsorbed(self, f: int, g: int) -> int:
+    def unabsorbed(self, f: int, g: int) -> int:
         """The sets of f that hold no set of g."""
         if f == NOTHING or self.cheapest[g] > self.dearest[f]:
             return f
@@ -254,8 +345,8 @@ class Families:
         if (found := self._remains.get((f, g))) is not None:
             return found
         x, f0, f1, g0, g1 = self._split(f, g)
-        high = self._unabsorbed(self._unabsorbed(f1, g0), g1) if f1 else NOTHING
-        return self._remember(self._remains, (f, g), self.node(x, self._unabsorbed(f0, g0), high))
+        high = self.unabsorbed(self.unabsorbed(f1, g0), g1) if f1 else NOTHING
+        return self._remember(self._remains, (f, g), self.node(x, self.unabsorbed(f0, g0), high))
 
     def product(self, f: int, g: int, budget: int) -> int:
         """The minimal unions of a set of each, as far as they cost at most the budget."""
@@ -275,7 +366,7 @@ class Families:
         x, f0, f1, g0, g1 = self._split(f, g)
         left, low = budget - self.costs[x], self.product(f0, g0, budget)
         high = self.product(f1, self.union(g0, g1), left) if f1 else NOTHING
-        high = self._unabsorbed(self.union(high, self.product(f0, g1, left)), low)
+        high = self.unabsorbed(self.union(high, self.product(f0, g1, left)), low)
         return self._remember(self._products, (f, g, budget), self.node(x, low, high))
 
     def forget_budgets(self) -> None:
@@ -318,20 +409,19 @@ class Reading(NamedTuple):
     node: str
     states: frozenset[int] | None  # None unless they always work for, or always against, the top
     negated: bool  # they work against it
-    gate: str  # empty in the top event itself
 
 
 class Readings:
     """The `when` nodes under an event, and the mentions of the other nodes that they read."""
 
-    def __init__(self, network: Network, top: Event, settled: Container[str]) -> None:
-        self.nodes = network.nodes
+    def __init__(self, nodes: Mapping[str, Node], top: Event, settled: Container[str]) -> None:
+        self.nodes = nodes
         self.by_node: dict[str, list[Reading]] = {}
         self.gates: dict[str, When] = {}
         seen = set[tuple[str, bool | None]]()
-        waiting = list(_mentions(top, False, ""))
+        waiting = list(_mentions(top, False))
         for reading in waiting:
-            name, states, negated, _ = reading
+            name, states, negated = reading
             gate = self.nodes[name].distribution
             if name in settled:
                 continue
@@ -342,62 +432,49 @@ class Readings:
             sense = None if states is None or len(states) != 1 else negated != (states != _FIRST)
             if (name, sense) not in seen:
                 seen.add((name, sense))
-                waiting += _mentions(gate.event, sense, name)
+                waiting += _mentions(gate.event, sense)
 
-    def failures(self) -> tuple[dict[str, frozenset[int]], str]:
-        """Each node's states of failure, and the first reason why the logic is not coherent.
+    def failures(self) -> tuple[dict[str, frozenset[int]], set[str]]:
+        """Each node's states of failure, and the nodes that are negated or asked for in two ways.
 
-        Where the gates do not tell, failure is a node's first state.
+        For those, failure is the first state.
         """
-        found: dict[str, frozenset[int]] = {}
-        reasons = []
-        for name, readings in self.by_node.items():
-            found[name], reason = self._failure(name, readings)
-            reasons.append(reason)
+        told = {name: self._failure(name) for name in self.by_node}
         # Of two nodes with the states (failed, ok), one cannot fail by being `ok`.
-        examples = {self.nodes[name].states: name for name in found if found[name] == _FIRST}
-        for name, states in found.items():
+        examples = {self.nodes[name].states for name in told if told[name] in (_FIRST, None)}
+        for name, states in told.items():
             own = self.nodes[name].states
             answers = {state.casefold() for state in own}
             if len(own) == 2 and own in examples and states != _FIRST and answers not in _ANSWERS:
-                where = _place(self.by_node[name][0])
-                reasons.append(f"{where} negates `{name}`, by asking for its state `{own[1]}`")
-                found[name] = _FIRST
-        return found, next(filter(None, reasons), "")
+                told[name] = None
+        return {n: told[n] or _FIRST for n in told}, {n for n in told if told[n] is None}
 
-    def _failure(self, name: str, readings: list[Reading]) -> tuple[frozenset[int], str]:
+    def _failure(self, name: str) -> frozenset[int] | None:
         every, found = frozenset(range(len(self.nodes[name].states))), None
-        for reading in readings:
-            where = _place(reading)
-            if reading.states is None:
-                return _FIRST, f"{where} can turn either way as `{name}` changes"
-            states = every - reading.states if reading.negated else reading.states
+        for _, asked, negated in self.by_node[name]:
+            if asked is None:
+                return None
+            states = every - asked if negated else asked
             # A gate may be written for success, and be read in its second state.
-            if reading.negated and states != _FIRST:
-                return _FIRST, f"`{name}` is negated in or above {where}"
-            if found is not None and states != found:
-                return _FIRST, f"{where} and {_place(readings[0])} ask for other states of `{name}`"
+            if (negated and states != _FIRST) or found not in (None, states):
+                return None
             found = states
-        return (found if found and found != every else _FIRST), ""
+        return found if found and found != every else _FIRST
 
 
-def _place(reading: Reading) -> str:
-    return f"the gate `{reading.gate}`" if reading.gate else "the target"
-
-
-def _mentions(event: Event, negated: bool | None, gate: str) -> Iterator[Reading]:
+def _mentions(event: Event, negated: bool | None) -> Iterator[Reading]:
     """`negated` is None under anything that is not monotone."""
     flipped = None if negated is None else not negated
     match event:
         case In():
             states = None if negated is None else event.states
-            yield Reading(event.node, states, bool(negated), gate)
+            yield Reading(event.node, states, bool(negated))
         case Not():
-            yield from _mentions(event.event, flipped, gate)
+            yield from _mentions(event.event, flipped)
         case AllOf() | AnyOf() | Count():
             if isinstance(event, Count) and event.most < len(event.events):
                 negated = flipped if event.least <= 0 else None
             for part in event.events:
-                yield from _mentions(part, negated, gate)
+                yield from _mentions(part, negated)
         case _:
-            yield from [Reading(name, None, False, gate) for name in mentioned(event)]
+            yield from [Reading(name, None, False) for name in mentioned(event)]

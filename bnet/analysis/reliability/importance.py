@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, Unpack
@@ -43,6 +43,7 @@ from bnet.model import (
     When,
     mentioned,
 )
+from bnet.model.events import substituted
 from bnet.model.names import Names, find_nodes
 from bnet.numerals import power_of_ten_text, probability_text, significant
 from bnet.report import Bar, Block, Cell, Grid, Records, Report, Result, Styled
@@ -135,10 +136,12 @@ def _top_gate(network: Network) -> Target:
     gates = [node for node in network.nodes.values() if isinstance(node.distribution, When)]
     read = {parent for gate in gates for parent in gate.parents}
     tops = [gate for gate in gates if gate.parents and gate.name not in read]
+    tops = [network.nodes[name] for name in network.sequences] or tops
     if len(tops) != 1:
         ways = listing([f"{gate.name}={gate.states[0]}" for gate in tops])
+        kind = "sequences" if network.sequences else "top gates"
         raise QueryError(
-            f"name the target, since this model has {len(tops) or 'no'} top gates",
+            f"name the target, since this model has {len(tops) or 'no'} {kind}",
             help=f"they are {ways}" if tops else "write it as NODE=STATE",
         )
     return {tops[0].name: tops[0].states[0]}
@@ -173,7 +176,7 @@ def importance(
     """
     label, event, case = top_event(network, target, given, options)
     nodes, settled = case.network.declared, set(settled_nodes(case))
-    readings = Readings(case.network, event, ())
+    readings = Readings(case.network.nodes, event, ())
     if among is None:
         basic = {*readings.by_node, *_roots(case, mentioned(event))}
         basic -= settled.union(mentioned(event) if len(mentioned(event)) == 1 else ())
@@ -191,7 +194,7 @@ def importance(
         raise QueryError(f"{label} is impossible, so no event has a share in it")
     log_target = min(0.0, float(after.log_evidence[0] - before.log_evidence[0]))
 
-    failures, incoherence = readings.failures()
+    failures, negated = readings.failures()
     failures = {name: failures.get(name, frozenset([0])) for name in names}
     priors = {name: _split(before.logs(name)[:, 0], failures[name]) for name in names}
     certain = {name for name in names if priors[name].min() == -math.inf}
@@ -204,7 +207,7 @@ def importance(
     changes = {name: _difference(ratios[name], priors[name][0]) for name in names}
 
     # A faint change gets a query of its own or, failing that, is worked out in fractions.
-    decisive, faint = _Decisiveness(case, event, is_coherent=not incoherence), []
+    decisive, faint = _Decisiveness(case, event, is_coherent=not negated), []
     for name in [name for name in names if changes[name].log < math.log(FAINT)]:
         if logs := decisive.logs(name, failures[name]):
             changes[name] = _difference(np.array(logs) - after.log_evidence[0], max(logs))
@@ -401,21 +404,19 @@ class _Twins:
         self._network = network.with_nodes(copies)
 
     def _copied(self, event: Event, states: frozenset[int], names: Mapping[str, str]) -> Event:
-        match event:
-            case In() if event.node != self._name:
-                return In(names.get(event.node, event.node), event.states)
-            case In() if states <= event.states:
-                return AllOf(())
-            case In() if states.isdisjoint(event.states):
-                return AnyOf(())
-            case Not():
-                return Not(self._copied(event.event, states, names))
-            case AllOf() | AnyOf() | Count():
-                parts = [self._copied(part, states, names) for part in event.events]
-                return replace(event, events=tuple(parts))
-        if any(name == self._name or name in names for name in mentioned(event)):
-            raise _NoTwins
-        return event
+        def copied(atom: Event) -> Event:
+            match atom:
+                case In() if atom.node != self._name:
+                    return In(names.get(atom.node, atom.node), atom.states)
+                case In() if states <= atom.states:
+                    return AllOf(())
+                case In() if states.isdisjoint(atom.states):
+                    return AnyOf(())
+            if any(name == self._name or name in names for name in mentioned(atom)):
+                raise _NoTwins
+            return atom
+
+        return substituted(event, copied)
 
     def log_decides(self, by_failing: bool) -> float:
         """ln P(findings, and the target holds only if the event fails, or only if it does not)."""
