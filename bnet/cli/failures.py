@@ -16,11 +16,13 @@ _TOP_EVENT = option(
 
 @command(
     """bnet importance networks/fault_tree.bn Cooling=lost
-    bnet importance networks/fault_tree.bn Cooling=lost --do 'Pump[1]=failed' --among Power Flow""",
+    bnet importance networks/fault_tree.bn Cooling=lost --do 'Pump[1]=failed' --among Power Flow
+    bnet importance networks/fault_tree.bn -o importance.svg""",
     options.QUESTION,
     _TOP_EVENT,
     listed("--among NODE", "the nodes to rank (default: the basic events)"),
     options.top(20),
+    options.chart("the leading events as bars"),
 )
 def importance(arguments: Namespace) -> None:
     network, conditions = options.loaded(arguments)

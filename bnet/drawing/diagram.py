@@ -1,7 +1,7 @@
 """Draws a network: its structure, its tables or its beliefs."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Unpack
 
@@ -45,6 +45,7 @@ def draw(
 ) -> Picture:
     """A diagram of a network. Any finding adds posterior bars, with the prior beside them.
 
+    A model with event trees is drawn as those, unless `around` or `tables` asks for its nodes.
     Saved as `.html`, it is an interactive page that opens with these findings.
 
     Args:
@@ -60,19 +61,26 @@ def draw(
     >>> "16.1%" in picture.svg
     True
     """
-    outline = Outline(network, around, depth)
+    outlined = cache(partial(Outline, network, around, depth))  # a plant has too many boxes
     # The structure alone needs no numbers, and no strategy for its decisions.
     is_asked = beliefs or has_conditions(given, options)
     case = scenario(network, given, **options) if is_asked else None
-    cards, remarks = _beliefs(outline, case) if case else ({}, [])
+    if network.event_trees and around is None and not tables:
+        from bnet.drawing.event_trees import event_tree_graph
+
+        graph = event_tree_graph(network, case or scenario(network, **options))
+        remarks = _conditions(case, ()) if case else []
+    else:
+        outline = outlined()
+        cards, remarks = _beliefs(outline, case) if case else ({}, [])
+        looks, roles = BoxStyle(outline), finding_roles(case) if case else {}
+        cut = [name for name, role in roles.items() if role == "set"]
+        graph = DotGraph(outline, lambda b: looks.full(b, cards.get(b.key), tables), cut).graph
     if network.recipe and (changed := network.recipe.overrides):
         values = (f"{name} = {float(value):.15g}" for name, value in changed.items())
         remarks += boxes.lines(f"with {', '.join(values)}")
-    looks, roles = BoxStyle(outline), finding_roles(case) if case else {}
-    cut = [name for name, role in roles.items() if role == "set"]
-    graph = DotGraph(outline, lambda box: looks.full(box, cards.get(box.key), tables), cut).graph
     title = [boxes.text(network.title, bold=True)] if network.title else []
-    return dot_picture(_captioned(graph, title + remarks), partial(_page, outline, case))
+    return dot_picture(_captioned(graph, title + remarks), lambda: _page(outlined(), case))
 
 
 def draw_path(
@@ -106,12 +114,19 @@ def _beliefs(outline: Outline, case: Scenario) -> tuple[dict[str, Card], list[st
     before = prior_answers(case, names) if is_conditioned else None
     cards = {box.key: make_card(box, found, before, roles) for box in outline.boxes}
     lines = [_legend(list(cards.values()), before is not None)] if is_conditioned else []
-    for words, findings in (("also given", case.findings), ("also set", case.interventions)):
-        if outside := [f.label for f in findings if f.node not in outline.box_of]:
-            lines += boxes.lines(f"{words} {listing(outside, 40)}")
+    lines += _conditions(case, outline.box_of)
     if found.advice:
         lines += [line for text in (*found.advice, ABOUT_OPTIONS) for line in boxes.lines(text)]
     return cards, lines
+
+
+def _conditions(case: Scenario, shown: Collection[str]) -> list[str]:
+    """The findings that have no box."""
+    lines = []
+    for words, findings in (("given", case.findings), ("set", case.interventions)):
+        if outside := [f.label for f in findings if f.node not in shown]:
+            lines += boxes.lines(f"{'also ' * bool(shown)}{words} {listing(outside, 40)}")
+    return lines
 
 
 def _captioned(graph: graphviz.Digraph, lines: list[str]) -> str:

@@ -40,6 +40,13 @@ class Frequencies(Result):
     branches: dict[tuple[str, ...], int]  # every level of the tree, each branch before its twigs
     is_conditioned: bool = False  # whether there are findings or interventions
 
+    @property
+    def possible_branches(self) -> dict[tuple[str, ...], int]:
+        """Without those of probability 0. One whose count only rounds to 0 stays."""
+        leaves = [tuple(tally.states.values()) for tally in self.counts if tally.probability]
+        possible = {leaf[:depth] for leaf in leaves for depth in range(len(leaf) + 1)}
+        return {states: count for states, count in self.branches.items() if states in possible}
+
     def report(self) -> Report:
         return Report(
             lambda: {"per": self.per, "counts": [tally._asdict() for tally in self.counts]},
