@@ -16,12 +16,14 @@ from bnet.analysis.explanation.updating import Explanation
 from bnet.analysis.parameters.sensitivities import Sensitivities
 from bnet.analysis.parameters.sweeps import Sweep
 from bnet.analysis.parameters.uncertainty import Uncertainty, share_text
+from bnet.analysis.reliability.importance import Importance
 from bnet.analysis.targets import title
 from bnet.cases.validate import Validation
 from bnet.decisions import Strategy
 from bnet.drawing import boxes, style
 from bnet.drawing.diagram import draw_path
 from bnet.drawing.graph import new_graph
+from bnet.drawing.importance import importance_bars
 from bnet.drawing.picture import Picture, dot_picture
 from bnet.drawing.style import short
 from bnet.errors import MissingExtra, QueryError, TooLarge
@@ -69,6 +71,7 @@ MAX_LEAVES = 256
 def chart(
     result: Explanation
     | Frequencies
+    | Importance
     | Independence
     | Posteriors
     | Sensitivities
@@ -80,8 +83,9 @@ def chart(
     """A picture of a result.
 
     Args:
-        result: What `explain`, `freq`, `independent`, `sensitivity`, `sweep`, `uncertainty`
-            or `validate` returned; or `query` for a repeated node, or `decide` with `vary`.
+        result: What `explain`, `freq`, `importance`, `independent`, `sensitivity`, `sweep`,
+            `uncertainty` or `validate` returned; or `query` for a repeated node, or `decide` with
+            `vary`.
 
     >>> found = bnet.freq(bnet.load("networks/screening.bn"), ["Condition", "Test"])
     >>> "9,405" in bnet.chart(found).svg
@@ -96,6 +100,8 @@ def chart(
             plot = partial(_timeline, result, _series(result))
         case Explanation():
             plot = partial(_path, result)
+        case Importance():
+            plot = partial(importance_bars, result)
         case Sensitivities():
             plot = partial(_tornado, result)
         case Sweep():
@@ -425,13 +431,13 @@ def _confusion(result: Validation, axes: Any) -> None:
 
 
 def _frequency_tree(frequencies: Frequencies) -> Picture:
-    if len(frequencies.counts) > MAX_LEAVES:
-        count = len(frequencies.counts)
+    branches = frequencies.possible_branches
+    if (count := sum([len(states) == len(frequencies.nodes) for states in branches])) > MAX_LEAVES:
         raise TooLarge(f"this tree would have {count:,} leaves, and the limit is {MAX_LEAVES}")
     graph, keys = new_graph(), dict[tuple[str, ...], str]()
-    graph.attr(rankdir="LR" if len(frequencies.counts) > 8 else "TB")
+    graph.attr(rankdir="LR" if count > 8 else "TB")
     first = frequencies.nodes[0].states[0]
-    for states, count in frequencies.branches.items():
+    for states, count in branches.items():
         key = keys[states] = f"n{len(keys)}"
         name = frequencies.nodes[len(states) - 1].name
         what = f"{name} = {states[-1]}" if states else "cases"
