@@ -1,6 +1,6 @@
 """What a model defines, and which definition a name refers to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
@@ -107,16 +107,20 @@ def label(element: Element) -> str:
 class NameSpace:
     """One of the format's name spaces."""
 
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
+    def __init__(self, kind: str, yielded: Container[str] = ()) -> None:
+        self.kind, self._yielded = kind, yielded
         self.definitions: dict[str, Construct] = {}
         self.repeated: list[str] = []
         self._paths: dict[str, str] = {}
 
+    def public(self, name: str) -> str:
+        """Nodes share one name space, in which an event gives way to a sequence."""
+        return f"{name}.event" if name in self._yielded else name
+
     def add(self, element: Element, scope: tuple[str, ...], is_private: bool) -> Construct:
         own = attribute(element, "name")
         path = ".".join((*scope, own))
-        name = self._paths[path] = path if is_private else own
+        name = self._paths[path] = path if is_private else self.public(own)
         if name in self.definitions:
             self.repeated.append(name)
         self.definitions[name] = Construct(name, element, scope)
@@ -132,8 +136,8 @@ class NameSpace:
         """A name in the same container, or else a public one, or else one further out."""
         for depth in (len(scope), 0, *range(len(scope) - 1, 0, -1)):
             path = ".".join((*scope[:depth], reference))
-            if not depth and reference in self.definitions:
-                return self.definitions[reference]
+            if not depth and self.public(reference) in self.definitions:
+                return self.definitions[self.public(reference)]
             if path in self._paths:
                 return self.definitions[self._paths[path]]
         return None
@@ -148,7 +152,9 @@ class NameSpace:
 class Constructs:
     def __init__(self, root: Element, source: Source) -> None:
         self.source = source
-        self.events, self.parameters = NameSpace("node"), NameSpace("parameter")
+        sequences = root.below("define-event-tree", "define-sequence")
+        self.sequences = {own.attributes.get("name", "").strip() for own in sequences}
+        self.events, self.parameters = NameSpace("node", self.sequences), NameSpace("parameter")
         self.groups: list[tuple[Construct, list[str]]] = []  # each with its members
         self.members: set[str] = set()
         self.initiators, self.rules = NameSpace("initiating-event"), NameSpace("rule")

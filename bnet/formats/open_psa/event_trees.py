@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from bnet.diagnostics import listing
-from bnet.errors import note
 from bnet.formats.markup import Element
 from bnet.formats.open_psa.constructs import (
     Construct,
@@ -98,7 +96,7 @@ class EventTrees:
     def __init__(self, definitions: Constructs, formulas: Formulas) -> None:
         self._definitions, self._formulas = definitions, formulas
         self._trees: dict[str, _Tree] = {}
-        self.sequences = NameSpace("sequence")  # SCRAM lets a tree end in another's
+        self._sequences = NameSpace("sequence")  # SCRAM lets a tree end in another's
         each(definitions.source, self._define, definitions.event_trees.definitions.values())
         spaces = definitions.initiators, definitions.event_trees, definitions.rules
         roots = [own.element for space in spaces for own in space.definitions.values()]
@@ -113,7 +111,6 @@ class EventTrees:
         self._waiting: deque[_Junction] = deque()
         self._forks: list[tuple[str, list[_Leg]]] = []  # each with a name for its node
         self._unread: dict[Element, str] = {}
-        self._walked: set[str] = set()  # trees
         self._with_fractions: set[str] = set()  # initiating events
         self._steps = 0
 
@@ -131,17 +128,19 @@ class EventTrees:
         if len(starts := list(element.all("initial-state"))) != 1:
             raise Fault("xml", f"the event tree `{name}` needs one <initial-state>", element)
         self._trees[name] = tree = _Tree(name, starts[0], *spaces)
-        self.sequences.definitions |= tree.sequences.definitions
+        self._sequences.definitions |= tree.sequences.definitions
 
     def walk(self, nodes: Nodes, expressions: Expressions) -> tuple[EventTree, ...]:
         self._nodes, self._expressions = nodes, expressions
         self._variants = Variants(self._definitions.events, nodes, expressions)
         for initiator in self._definitions.initiators.definitions.values():
             self._initiate(initiator)
-        # A tree that nothing starts stands for itself. Those that no other links to go first.
-        for name in sorted(self._trees, key=self._named_in("event-tree").__contains__):
-            if name not in self._walked:
-                self._initiate(Construct(name, Element("", {"event-tree": name}, 0), ()))
+        # A tree that nothing starts or links to stands for itself.
+        started = self._named_in("event-tree") | {
+            own.context.tree for own in self._junctions.values()
+        }
+        for name in [name for name in self._trees if name not in started]:
+            self._initiate(Construct(name, Element("", {"event-tree": name}, 0), ()))
         junctions = [own for own in self._junctions.values() if own.arrivals]
         self._name(junctions)
         divide(self._forks, nodes, expressions)
@@ -185,7 +184,6 @@ class EventTrees:
             context = self._run(instruction, leg, context, None)
         tree = self._trees[context.tree]
         self._count(end)
-        self._walked.add(tree.name)
         if end.tag == "fork":
             self._fork(end, leg, context)
         elif end.tag == "branch":
@@ -193,7 +191,7 @@ class EventTrees:
         else:
             name = attribute(end, "name")
             is_own = name in tree.sequences.definitions
-            sequence = _found(tree.sequences if is_own else self.sequences, end)
+            sequence = _found(tree.sequences if is_own else self._sequences, end)
             links: list[_Context] = []
             for instruction in contents(sequence, 0, None):
                 context = self._run(instruction, leg, context, links)
@@ -295,16 +293,14 @@ class EventTrees:
         leg.conditions.append(In(self._unread[place], FAILED))
 
     def _name(self, junctions: list[_Junction]) -> None:
-        """Sequences choose first. A name that is not one's own gets the initiating event's."""
+        """A name that several share gets the initiating event's."""
         counts = Counter([(bool(own.then), own.name) for own in junctions])
-        for name, sequence in self.sequences.definitions.items():
-            if name not in self._nodes and not counts[False, name]:
+        for name, sequence in self._sequences.definitions.items():
+            if not counts[False, name]:
                 self._nodes.add(sequence, When(AnyOf(())))  # no path leads there
-        if clashes := [name for goes_on, name in counts if not goes_on and name in self._nodes]:
-            note(f"a sequence with an event's name is `Initiator.Sequence`: {listing(clashes)}")
-        for junction in sorted(junctions, key=lambda own: bool(own.then)):
+        for junction in junctions:
             name = junction.name
-            if counts[bool(junction.then), name] > 1 or name in self._nodes:
+            if counts[bool(junction.then), name] > 1:
                 junction.name = self._expressions.unused(f"{junction.context.initiator}.{name}")
             elif junction.then:
                 junction.name = self._expressions.unused(name)

@@ -73,6 +73,7 @@ class Formulas:
         if found is None:
             if kind not in ("basic-event", "event"):
                 raise self.events.unknown(element, kind.replace("-", " "))
+            name = self.events.public(name)
             self.undeclared.setdefault(name, Construct(name, element, ()))
             return name
         actual = found.element.tag.removeprefix("define-")

@@ -65,8 +65,7 @@ class _Reader:
             from bnet.formats.open_psa.event_trees import EventTrees  # a fault tree starts sooner
 
             walker = EventTrees(definitions, self.formulas)
-        names = [*definitions.events.definitions, *self.formulas.undeclared]
-        names += walker.sequences.definitions if walker else ()
+        names = [*definitions.events.definitions, *self.formulas.undeclared, *definitions.sequences]
         self.expressions = Expressions(definitions.parameters, names, source)
         each(source, self._refuse_parameters, definitions.untaken)
         self.expressions.define_all()
@@ -134,7 +133,7 @@ class _Reader:
         events, nodes = self.definitions.events, self.nodes
         for own in [own for own in descendants(element) if own.tag in (*REFERENCES, *_CHANGES)]:
             found = events.find(written := attribute(own, "name"), scope)
-            if (name := found.name if found else written) in nodes:
+            if (name := found.name if found else events.public(written)) in nodes:
                 inputs = reached([name], lambda n: nodes[n].parents if n in nodes else ())
                 for refused in {name} if own.tag in _CHANGES else inputs.intersection(nodes):
                     nodes.refuse(Construct(refused, nodes.elements[refused], ()), fault)
@@ -190,6 +189,8 @@ class _Reader:
         blank = [n.name for n in self.nodes.values() if isinstance(n.distribution, Pending)]
         if repeated := self.definitions.events.repeated + self.definitions.parameters.repeated:
             note(f"the last of several definitions counts for {listing(dict.fromkeys(repeated))}")
+        if names := sorted(n for n in self.definitions.sequences if f"{n}.event" in self.nodes):
+            note(f"an event with a sequence's name has `.event` after it: {listing(names)}")
         untaken = [*self.nodes.refusals.values(), *[own for _, own in self.definitions.untaken]]
         for message in dict.fromkeys(fault.message for fault in untaken):
             note(f"{message}, so the questions that this bears on are refused")
