@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnet.errors import TooLarge
-from bnet.model import AllOf, AnyOf, Event, In, Node, Table, When, mentioned
+from bnet.model import AllOf, AnyOf, Event, In, Node, Not, Table, When, mentioned
 from bnet.model.events import substituted
 
 MAX_ROWS = 2**14
@@ -29,7 +29,8 @@ def as_gates(
                 limit = f"the limit for reading a table as gates is {MAX_ROWS:,}"
                 raise TooLarge(f"`{atom.node}` has {len(table.rows):,} rows, and {limit}")
             holds = table.rows[:, sorted(atom.states)].sum(axis=1) > 0
-            event = _event(holds.reshape([len(nodes[p].states) for p in parents]), parents)
+            above = [nodes[parent] for parent in parents]
+            event = _event(holds.reshape([len(own.states) for own in above]), above)
             name = names[atom] = f"{mark}{len(names)}"
             found[name] = Node(name, states[:2], (), When(event))
         return In(names[atom], frozenset([0]))
@@ -52,13 +53,20 @@ def _is_function(node: Node) -> bool:
     return int(np.count_nonzero(table.rows)) == len(table.rows)
 
 
-def _event(holds: NDArray[np.bool_], parents: Sequence[str]) -> Event:
+def _event(holds: NDArray[np.bool_], parents: Sequence[Node]) -> Event:
     """By the first parent's states. One whose failure can only help is never negated."""
     if holds.all() or not holds.any():
         return AllOf(()) if holds.all() else AnyOf(())
     cases: list[Event] = []
     for rest in {own.tobytes(): own for own in holds if own.any()}.values():
         states = frozenset([state for state, own in enumerate(holds) if (own >= rest).all()])
-        asked = [In(parents[0], states)] * (len(states) < len(holds))
+        asked = [_among(parents[0], states)] * (len(states) < len(holds))
         cases.append(AllOf((*asked, _event(rest, parents[1:]))))
     return AnyOf(tuple(cases))
+
+
+def _among(node: Node, states: frozenset[int]) -> Event:
+    """A gate's author names the failure. A table has rows for every state, so its name tells."""
+    if node.states[0] == "failed" and 0 not in states:
+        return Not(In(node.name, frozenset(range(len(node.states))) - states))
+    return In(node.name, states)

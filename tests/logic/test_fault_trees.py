@@ -46,12 +46,12 @@ class Tree:
 
     def cut_sets(self):
         top, names = self.truth[self.top], list(self.chances)
-        bits = [1 << n for n in reversed(range(len(names)))]
-        return [
-            tuple(name for name, bit in zip(names, bits) if row & bit)
-            for row in np.flatnonzero(top).tolist()
-            if not any(top[row ^ bit] for bit in bits if row & bit)
-        ]
+        bits, minimal = [1 << n for n in reversed(range(len(names)))], []
+        rows = np.flatnonzero(top)
+        while len(rows):  # a set comes before those that hold it
+            minimal.append(rows[0])
+            rows = rows[rows & rows[0] != rows[0]]
+        return [tuple(name for name, bit in zip(names, bits) if row & bit) for row in minimal]
 
 
 @pytest.fixture(params=["default", "rewriting", "diagrams"])
@@ -74,9 +74,9 @@ def test_posteriors_given_a_gate_agree_with_enumeration(seed, method):
                 assert belief["failed"] == pytest.approx(expected, rel=1e-9, abs=1e-299)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(120))
 def test_cut_sets_agree_with_enumeration(seed):
-    tree, top = Tree(seed), [1, 5, 1000][seed % 3]
+    tree, top = Tree(seed, negation=seed >= 60), [1, 5, 1000][seed % 3]
     every = {cut: math.prod(tree.chances[name] for name in cut) for cut in tree.cut_sets()}
     found = bnet.cutsets(tree.network, f"{tree.top}=failed", top=top)
     expected = sorted(every.values(), reverse=True)[:top]
@@ -229,19 +229,68 @@ def test_known_events_and_interventions_leave_the_cut_sets(example):
 @pytest.mark.parametrize(
     ("gate", "options", "reason"),
     [
-        ("A = failed and not B = failed", {}, "`B`"),
-        ("A = failed and B = ok", {}, "negates `B`"),
-        ("count(A = failed, B = failed) = 1", {}, "can turn either way"),
-        ("A = failed and B = failed or A = ok and C = failed", {}, "other states of `A`"),
+        ("Load = high or Load = low and A = failed", {}, "several kinds of failure of `Load`"),
+        ("M * N + N > 1", {}, "no arithmetic"),
         ("A = failed or Pump = failed", {}, "`Pump` is neither"),
         ("A = failed or B = failed", {"given": "Top=failed"}, "only the states of basic events"),
         ("A = failed or B = failed", {"top": 0}, "1 or more"),
     ],
 )
 def test_cut_sets_are_refused_with_the_reason(gate, options, reason):
-    network = model(gate, more="node Pump (failed, ok) ~ noisy_or(C = failed: 0.5)")
+    more = """node Pump (failed, ok) ~ noisy_or(C = failed: 0.5)
+    node Load (low, fair, high) ~ uniform
+    node M (0, 1) ~ uniform
+    node N (0, 1) ~ uniform"""
     with pytest.raises(QueryError, match=reason):
-        bnet.cutsets(network, "Top=failed", **options)
+        bnet.cutsets(model(gate, more=more), "Top=failed", **options)
+
+
+@pytest.mark.parametrize(
+    ("gate", "expected"),
+    [
+        ("A = failed and not B = failed or B = failed and C = failed", [("A",), ("B", "C")]),
+        ("A = failed and B = ok", [("A",)]),
+        ("count(A = failed, B = failed, C = failed) = 2", [("B", "C"), ("A", "C"), ("A", "B")]),
+        ("A = failed and (A = ok or B = failed) and (B = ok or C = failed)", [("A", "B", "C")]),
+        (
+            "A = failed and not Power = lost or B = failed and Power = lost",
+            [("A",), ("B", "Power")],
+        ),
+        ("not A = failed", [()]),
+    ],
+)
+def test_with_negation_a_set_causes_the_target_when_nothing_else_fails(gate, expected):
+    assert listed(model(gate, more="node Power (on, lost) ~ 0.95, rest")) == expected
+
+
+def test_the_result_says_what_negation_means():
+    found = bnet.cutsets(model("A = failed and not B = failed"))
+    assert not found.coherent and "if no other event fails" in found._repr_html_()
+    assert bnet.cutsets(model("A = failed")).coherent
+    with pytest.warns(bnet.Note, match="sure to fail: B"):
+        bnet.cutsets(model("A = failed and not B = failed", b="1"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_table_of_zeros_and_ones_is_a_gate(seed):
+    rng, outcomes = random.Random(seed), list(product(["failed", "ok"], repeat=3))
+    ends = {outcome: rng.randrange(3) for outcome in outcomes}
+    rows = [f"{', '.join(o)}: {', '.join(str(int(ends[o] == n)) for n in range(3))}" for o in ends]
+    table = "node End (x, y, z) given A, B, C {\n" + "\n".join(rows) + "\n}"
+    sets = [{n for n, s in zip("ABC", o) if s == "failed"} for o in outcomes if ends[o] == 1]
+    network = model("End = y and (A = failed or A = ok)", more=table)
+    expected = sorted(tuple(sorted(s)) for s in sets if not any(t < s for t in sets))
+    assert sorted(listed(network)) == sorted(listed(network, "End=y")) == expected
+
+
+def test_without_numbers_the_smallest_sets_come_first():
+    network = model("B = failed and C = failed or D = failed", more="node D (failed, ok) ~ ?")
+    found = bnet.cutsets(network)
+    assert [cut[:2] for cut in found.cut_sets] == [
+        (("D",), None),
+        (("B", "C"), pytest.approx(0.06)),
+    ]
+    assert found.ranked_by == "size" and listed(network, top=1) == [("D",)]
 
 
 def test_the_likeliest_of_astronomically_many_cut_sets():

@@ -9,25 +9,7 @@ import pytest
 
 import bnet
 from bnet.errors import BnetError
-
-
-def xml(tag, *children, **attributes):
-    """An element. A number among the children is a constant."""
-    inner = "".join(c if isinstance(c, str) else f'<float value="{c}"/>' for c in children)
-    pairs = "".join(f' {key}="{value}"' for key, value in attributes.items())
-    return f"<{tag}{pairs}>{inner}</{tag}>\n"
-
-
-def basic(name, *value, **attributes):
-    return xml("define-basic-event", *value, name=name, **attributes)
-
-
-def gate(name, formula, **attributes):
-    return xml("define-gate", formula, name=name, **attributes)
-
-
-def events(*names):
-    return [xml("event", name=name) for name in names]
+from tests.logic.open_psa_text import basic, events, gate, xml
 
 
 def load(*definitions, **params):
@@ -256,11 +238,6 @@ def test_notes(definitions, words, expected):
 @pytest.mark.parametrize(
     ("definition", "words"),
     [
-        (xml("define-event-tree", name="E"), "event trees"),
-        (xml("define-substitution", name="S"), "substitutions"),
-        (basic("d", xml("extern-function", name="f")), "external functions"),
-        (basic("d", xml("periodic-test", *[1] * 11)), "11 arguments"),
-        (basic("d", xml("sin", TIME)), "only of a plain number"),
         (basic("d", xml("sub", 0.5)), "needs at least 2"),
         (basic("d", xml("histogram", 1, xml("bin", 0, 0.1))), "do not rise"),
         (basic("d", xml("lognormal-deviate", 0.1, 3, 95)), "between 0.5 and 1"),
