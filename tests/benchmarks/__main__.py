@@ -41,6 +41,7 @@ def main():
         "awkward": driver.run,
         "language": language.run,
         "fault-trees": fault_trees.run,
+        "event-trees": fault_trees.run_event_trees,
         "decisions": lambda: decisions.run(seed),
         "score": lambda: cases.run_scoring(seed),
         "score-against-queries": lambda: cases.run_against_queries(seed),

@@ -120,9 +120,9 @@ print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, code, fil
 """
 
 
-def process(*words, memory=8 * GIB, seconds=300):
-    """Runs Python with these arguments as a whole process, under caps."""
-    command = [sys.executable, "-c", _LAUNCHER, memory, seconds, sys.executable, *words]
+def process(*words, memory=8 * GIB, seconds=300, program=sys.executable):
+    """Runs Python, or another program, with these arguments as a whole process, under caps."""
+    command = [sys.executable, "-c", _LAUNCHER, memory, seconds, program, *words]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
     elapsed, kibibytes, code = done.stderr.split()
     return Run(float(elapsed), 1024 * int(kibibytes), int(code), done.stdout)
