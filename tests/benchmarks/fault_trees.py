@@ -1,4 +1,4 @@
-"""The Aralia fault trees beside SCRAM, their importance and cut sets, and wide counts and sums."""
+"""Fault trees and event trees beside SCRAM, importance and cut sets, and wide counts and sums."""
 
 import gzip
 import json
@@ -6,9 +6,7 @@ import math
 import os
 import resource
 import shutil
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import bnet
@@ -51,33 +49,29 @@ def _importance(network, top):
 
 
 def _cut_sets(network, top):
-    try:
-        return len(bnet.cutsets(network, {top: "failed"}).cut_sets)
-    except bnet.QueryError:
-        return None
+    return len(bnet.cutsets(network, {top: "failed"}).cut_sets)
+
+
+def _sequences(network, _):
+    return {name: belief["failed"] for name, belief in bnet.query(network).items()}
 
 
 def _scram(path, seconds):
-    """Its time for the probability alone, or how it failed. Cut sets stop at the first order."""
-    if not shutil.which("scram"):
-        return "not installed"
-    words = ["scram", "--bdd", "--probability", "1", "--limit-order", "1", str(path)]
-    start = time.perf_counter()
-    try:
-        done = subprocess.run(
-            words,
-            capture_output=True,
-            timeout=seconds,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY)),
-        )
-    except subprocess.TimeoutExpired:
-        return "out of time"
-    return "failed" if done.returncode else time.perf_counter() - start
+    """Its time for the probability alone, or how it failed, and its peak in MiB.
+
+    Cut sets stop at the first order.
+    """
+    if not (program := shutil.which("scram")):
+        return "not installed", ""
+    words = ["--bdd", "--probability", "1", "--limit-order", "1", path]
+    done = harness.process(*words, program=program, memory=_MEMORY, seconds=seconds)
+    failure = "out of time" if done.seconds >= seconds else "failed"
+    return failure if done.code else done.seconds, done.peak_bytes / 2**20
 
 
-def _trees(corpus, folder, names):
-    answers = json.loads(Path(corpus, "answers/faulttrees.json").read_text())
-    for packed in sorted(Path(corpus, "faulttrees").glob("*.xml.gz")):
+def _trees(corpus, folder, names, kind="faulttrees"):
+    answers = json.loads(Path(corpus, f"answers/{kind}.json").read_text())
+    for packed in sorted(Path(corpus, kind).glob("*.xml.gz")):
         if (name := packed.name.split(".")[0]) in (names or answers):
             path = Path(folder, f"{name}.xml")
             path.write_bytes(gzip.decompress(packed.read_bytes()))
@@ -92,7 +86,7 @@ def _probabilities(trees):
         caps = {"memory": _MEMORY, "seconds": 2 * _SECONDS}
         caps = {"memory": 16 * harness.GIB, "seconds": 180} if name == _BEYOND_THE_LIMITS else caps
         ours = harness.capped(_measured, _query, path, answer["top"], **caps)
-        theirs = _scram(path, _PATIENCE.get(name, _SECONDS))
+        theirs, _ = _scram(path, _PATIENCE.get(name, _SECONDS))
         if isinstance(ours, str):
             harness.print_row(name, ours, "", "", theirs)
             continue
@@ -124,9 +118,7 @@ def _reports(trees, times):
                 if isinstance(ranked, str)
                 else [ranked[2], ranked[0], ranked[0] / times[name]]
             )
-            harness.print_row(
-                name, *cells, cut if isinstance(cut, str) else cut[0] if cut[2] else "has negation"
-            )
+            harness.print_row(name, *cells, cut if isinstance(cut, str) else cut[0])
 
 
 def _wide(folder):
@@ -150,3 +142,31 @@ def run(names=()):
             return
         trees = list(_trees(corpus, folder, names))
         _reports(trees, _probabilities(trees))
+
+
+def run_event_trees(names=()):
+    if not (corpus := os.environ.get("BNET_CORPUS")):
+        print("\nThe event trees need BNET_CORPUS.")
+        return
+    columns = ["sequences", "API s", "command s", "MiB", "relative difference"]
+    columns += ["SCRAM s", "SCRAM MiB", "SCRAM / API", "SCRAM / command"]
+    harness.print_header("Event trees: load and all sequences", "tree", *columns)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, path, answer in _trees(corpus, folder, names, "eventtrees"):
+            ours = harness.capped(_measured, _sequences, path, None, seconds=_SECONDS)
+            command = harness.command("query", path, repeats=3, memory=_MEMORY, seconds=_SECONDS)
+            if isinstance(ours, str) or command.code:
+                harness.print_row(name, "failed")
+                continue
+            (seconds, _, found), (theirs, peak) = ours, _scram(path, _SECONDS)
+            worst = max(abs(found[n] - p) / (p or 1e-300) for n, p in answer["sequences"].items())
+            ratios = [
+                f">{_SECONDS / own:.0f}"
+                if theirs == "out of time"
+                else ""
+                if isinstance(theirs, str)
+                else theirs / own
+                for own in (seconds, command.seconds)
+            ]
+            cells = [len(found), seconds, command.seconds, command.peak_bytes / 2**20]
+            harness.print_row(name, *cells, f"{worst:.0e}", theirs, peak, *ratios)
