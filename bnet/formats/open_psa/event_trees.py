@@ -7,6 +7,7 @@ the work follows the size of the file, and not the number of ways through it.
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -65,8 +66,14 @@ class _Leg(Leg):
     def route(self) -> "list[_Leg]":
         return [*self.before.route(), self] if self.before else [self]
 
+    @cached_property
+    def so_far(self) -> list[Event]:
+        """What came before is one term, which all the paths beyond it share."""
+        earlier = self.before.so_far if self.before else []
+        return [*([_joined(AllOf, earlier)] if earlier else []), *self.conditions]
+
     def event(self) -> Event:
-        return _joined(AllOf, [event for own in self.route() for event in own.conditions])
+        return _joined(AllOf, self.so_far)
 
 
 @dataclass(eq=False)
