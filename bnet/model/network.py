@@ -16,7 +16,6 @@ from bnet.errors import ModelError, QueryError, TooLarge
 from bnet.limits import MAX_NODES
 from bnet.model.arrays import as_dict, rows_in_order
 from bnet.model.checks import first_repeated, node_faults
-from bnet.model.event_trees import EventTree
 from bnet.model.events import Helper
 from bnet.model.nodes import Array, Computed, Decision, Node, Pending, member_of
 from bnet.model.questions import Expectation
@@ -24,6 +23,8 @@ from bnet.model.relabelling import following_labels
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from bnet.model.event_trees import EventTree
 
 T = TypeVar("T")
 
@@ -124,7 +125,7 @@ class Network:
     recipe: "Recipe | None"
     dropped: tuple[str, ...]  # what its source had and it has not, such as "parameters"
     premises: Mapping[str, frozenset[str]]
-    event_trees: tuple[EventTree, ...] = ()
+    event_trees: "tuple[EventTree, ...]" = ()
     files: tuple[str, ...] = ()  # those of an Open-PSA model, by real path
     by_shape: dict[object, Any]  # what has been worked out without looking at the numbers
     _derived: dict[object, Any]
@@ -239,7 +240,7 @@ class Network:
         return twin
 
     def as_read(
-        self, refused: Iterable[Node], event_trees: tuple[EventTree, ...], files: tuple[str, ...]
+        self, refused: Iterable[Node], event_trees: "tuple[EventTree, ...]", files: tuple[str, ...]
     ) -> "Network":
         """This new network with what its reader knows, and the language cannot say."""
         twin = self.with_numbers(refused, {}, self.recipe)
