@@ -1,7 +1,7 @@
 """Draws a network: its structure, its tables or its beliefs."""
 
 from collections.abc import Collection, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Unpack
 
@@ -61,17 +61,18 @@ def draw(
     >>> "16.1%" in picture.svg
     True
     """
-    outlined = cache(partial(Outline, network, around, depth))  # a plant has too many boxes
+    # A plant has too many boxes for an outline, and its event trees need none.
+    is_tree = network.event_trees and around is None and not tables
+    outline = None if is_tree else Outline(network, around, depth)
     # The structure alone needs no numbers, and no strategy for its decisions.
     is_asked = beliefs or has_conditions(given, options)
     case = scenario(network, given, **options) if is_asked else None
-    if network.event_trees and around is None and not tables:
+    if outline is None:
         from bnet.drawing.event_trees import event_tree_graph
 
         graph = event_tree_graph(network, case or scenario(network, **options))
         remarks = _conditions(case, ()) if case else []
     else:
-        outline = outlined()
         cards, remarks = _beliefs(outline, case) if case else ({}, [])
         looks, roles = BoxStyle(outline), finding_roles(case) if case else {}
         cut = [name for name, role in roles.items() if role == "set"]
@@ -80,7 +81,7 @@ def draw(
         values = (f"{name} = {float(value):.15g}" for name, value in changed.items())
         remarks += boxes.lines(f"with {', '.join(values)}")
     title = [boxes.text(network.title, bold=True)] if network.title else []
-    return dot_picture(_captioned(graph, title + remarks), lambda: _page(outlined(), case))
+    return dot_picture(_captioned(graph, title + remarks), partial(_page, outline or network, case))
 
 
 def draw_path(
@@ -100,11 +101,11 @@ def draw_path(
     return dot_picture(_captioned(graph, boxes.lines(caption)))
 
 
-def _page(outline: Outline, case: Scenario | None) -> str:
+def _page(shown: Outline | Network, case: Scenario | None) -> str:
     # A still picture starts sooner without it.
     from bnet.drawing.page.single_file import single_file
 
-    return single_file(outline, case)
+    return single_file(Outline(shown) if isinstance(shown, Network) else shown, case)
 
 
 def _beliefs(outline: Outline, case: Scenario) -> tuple[dict[str, Card], list[str]]:

@@ -2,6 +2,10 @@
 
 `files` joins a model's files, and `constructs` finds its definitions. `formulas`, `expressions`,
 `common_causes` and `event_trees` turn those into `nodes`, of which the `reader` makes the network.
+
+>>> import bnet
+>>> bnet.load("networks/leak.xml").sequences
+('Safe', 'Damage', 'Release')
 """
 
 from bnet.formats.open_psa.reader import read
