@@ -6,9 +6,9 @@ from importlib import import_module
 from typing import NamedTuple
 
 from bnet.diagnostics import Diagnostic, listing
-from bnet.errors import DataError, note
+from bnet.errors import DataError, ModelError, note
 from bnet.files import decode
-from bnet.model import Network
+from bnet.model import Kind, Network, Pending
 from bnet.syntax.source import Fault, Source
 
 Params = Mapping[str, float | str]
@@ -25,11 +25,21 @@ class Format(NamedTuple):
     is_written: bool = True
 
 
+_COMMENTS = r"(?:\s+|(?://|%|\#).*|/\*[\s\S]*?\*/)*+"
+_NAMED_BLOCK = r'\s+(?:"[^"]*"|\S+?)\s*\{'
+# MSBNx's files start as BIF's do, up to their second block.
+_DSC = (
+    r'(?:belief|diagnostic|trouble)\s+network\s*"'
+    rf"|network{_NAMED_BLOCK}[^{{}}]*\}}{_COMMENTS}(?:properties|node)\b"
+)
+
 BN = Format("bnet's language", ("bn",), "bn")
 OPEN_PSA = Format("Open-PSA", ("xml", "opsa"), "open_psa", roots=("opsa-mef",), is_written=False)
+_R = Format("bnlearn", ("rda", "rds", "rdata"), "bnlearn", is_written=False)
 FORMATS = (
     BN,
-    Format("BIF", ("bif",), "bif", r'(?:network|variable)\s+(?:"[^"]*"|\S+?)\s*\{'),
+    Format("DSC", ("dsc",), "dsc", _DSC, is_written=False),
+    Format("BIF", ("bif",), "bif", f"(?:network|variable){_NAMED_BLOCK}"),
     Format(
         "XMLBIF", ("xml", "xmlbif", "bifxml", "xbif"), "xmlbif", roots=("bif", "xbif", "xmlbif")
     ),
@@ -38,8 +48,8 @@ FORMATS = (
     Format("Netica DNE", ("dne", "dnet"), "dne", r"bnet\s+\w+\s*\{", is_written=False),
     Format("UAI", ("uai",), "uai", r"(?:BAYES|MARKOV)\s+[0-9]"),
     OPEN_PSA,
+    _R,
 )
-_COMMENTS = r"(?:\s+|(?://|%|\#).*|/\*[\s\S]*?\*/)*+"
 _HEAD_SIZE = 2**13
 
 
@@ -49,10 +59,15 @@ def _named(extension: str, file: str | None, writing: bool = False) -> Format:
         return found
     verb = "write" if writing else "read"
     message = f"bnet does not {verb} .{extension} files"
-    hint = f"it {verb}s {listing(dict.fromkeys('.' + format.extensions[0] for format in usable))}"
+    hint = f"it {verb}s {', '.join(dict.fromkeys('.' + own.extensions[0] for own in usable))}"
     hint = "in Netica, save the network as .dne" if extension == "neta" else hint
     message = message if extension else "this name has no extension"
     raise DataError([Diagnostic("format", message, file, help=hint)])
+
+
+def _reader(format: Format) -> Callable[..., Network]:
+    reader: Callable[..., Network] = import_module(f"bnet.formats.{format.module}").read
+    return reader
 
 
 def read(
@@ -79,6 +94,7 @@ def read(
             source.report(Fault("xml", message, root, f"it reads {tags}"))
             raise source.error()
         arguments: list[object] = [root, source, params]
+        _refuse_others(format, others, file)
         arguments += [folder, others] if format is OPEN_PSA else []
     else:
         body = re.sub(rf"\A\ufeff?{_COMMENTS}", "", head)
@@ -86,14 +102,14 @@ def read(
         format = format or _named(extension, file)
         if format.roots:
             raise DataError([Diagnostic("xml", "this is not XML: it starts with no tag", file)])
+        _refuse_others(format, others, file)
+        if format is _R:  # the one format that is no text
+            data = content.encode() if isinstance(content, str) else content
+            return _reader(format)(data, file, params)
         source = Source(content if isinstance(content, str) else decode(content, file), file)
         arguments = [source, params, folder] if format is BN else [source, params]
-    if others and format is not OPEN_PSA:
-        message = f"only an Open-PSA model takes more files, and this is in {format.title}"
-        raise DataError([Diagnostic("format", message, file)])
-    reader: Callable[..., Network] = import_module(f"bnet.formats.{format.module}").read
     try:
-        network = reader(*arguments)
+        network = _reader(format)(*arguments)
     except Fault as fault:  # one that the reader could not go on from
         source.report(fault)
         raise source.error() from None
@@ -102,7 +118,16 @@ def read(
     return network
 
 
+def _refuse_others(format: Format, others: Sequence[str], file: str | None) -> None:
+    if others and format is not OPEN_PSA:
+        message = f"only an Open-PSA model takes more files, and this is in {format.title}"
+        raise DataError([Diagnostic("format", message, file)])
+
+
 def write(network: Network, extension: str, file: str | None) -> str:
     format = _named(extension, file, writing=True)
+    for name, node in network.nodes.items():
+        if isinstance(node.distribution, Pending) and node.kind is Kind.GAUSSIAN:
+            raise ModelError(f"`{name}` is Gaussian and has no numbers, which no format can hold")
     writer: Callable[..., str] = import_module(f"bnet.formats.{format.module}").write
     return writer(network, file) if format is BN else writer(network)

@@ -167,9 +167,10 @@ class Shares(Table):
     """A helper's CPT, which follows from the edges of intervals and so is never learnt.
 
     Each of `shares` is a row, by state. `in_pieces` has the nodes whose intervals it subdivides.
+    With `is_monotone`, all rows follow from where one value lies in its interval, in one order.
     """
 
-    __slots__ = ("in_pieces", "is_rational", "shares")
+    __slots__ = ("in_pieces", "is_monotone", "is_rational", "shares")
 
     def __init__(
         self,
@@ -177,7 +178,9 @@ class Shares(Table):
         size: int,
         is_rational: bool,
         in_pieces: Sequence[str] = (),
+        is_monotone: bool = False,
     ) -> None:
+        self.is_monotone = is_monotone
         self.shares, self.is_rational, self.in_pieces = shares, is_rational, in_pieces
         rows = np.zeros((len(shares), size))
         for row, own in zip(rows, shares):
@@ -185,7 +188,8 @@ class Shares(Table):
         super().__init__(rows)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Shares, (self.shares, self.rows.shape[1], self.is_rational, self.in_pieces)
+        marks = self.is_rational, self.in_pieces, self.is_monotone
+        return Shares, (self.shares, self.rows.shape[1], *marks)
 
 
 class When:
@@ -233,6 +237,8 @@ class Computed:
 
 class Pending:
     """A table still to come, written `?`: of a discrete node, or of a utility.
+
+    A Gaussian node has one only where another tool could not fit it.
 
     One that cannot be worked out or read has a `refusal`, for the questions that need it.
     """
