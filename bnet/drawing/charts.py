@@ -18,12 +18,14 @@ from bnet.analysis.parameters.ranges import Ranges
 from bnet.analysis.parameters.sensitivities import Sensitivities
 from bnet.analysis.parameters.sweeps import Sweep
 from bnet.analysis.parameters.uncertainty import Uncertainty
+from bnet.analysis.reliability.importance import Importance
 from bnet.analysis.targets import title
 from bnet.cases.validate import Validation
 from bnet.decisions import Strategy
 from bnet.drawing import boxes, options, style
 from bnet.drawing.diagram import draw_path
 from bnet.drawing.graph import new_graph
+from bnet.drawing.importance import importance_bars
 from bnet.drawing.picture import Picture, dot_picture
 from bnet.drawing.style import short
 from bnet.errors import MissingExtra, QueryError, TooLarge
@@ -67,6 +69,7 @@ MAX_LEAVES = 256
 def chart(
     result: Explanation
     | Frequencies
+    | Importance
     | Independence
     | Posteriors
     | Ranges
@@ -80,9 +83,9 @@ def chart(
     """A picture of a result.
 
     Args:
-        result: What `explain`, `freq`, `independent`, `sensitivity`, `sweep`, `uncertainty`
-            or `validate` returned; or `query` for a repeated node, or `decide` with `vary`.
-            Also `table` with `icer`.
+        result: What `explain`, `freq`, `importance`, `independent`, `sensitivity`, `sweep`,
+            `uncertainty` or `validate` returned; or `query` for a repeated node, `decide` with
+            `vary`, or `table` with `icer`.
 
     >>> found = bnet.freq(bnet.load("networks/screening.bn"), ["Condition", "Test"])
     >>> "9,405" in bnet.chart(found).svg
@@ -97,6 +100,8 @@ def chart(
             plot = partial(_timeline, result, _series(result))
         case Explanation():
             plot = partial(_path, result)
+        case Importance():
+            plot = partial(importance_bars, result)
         case Sensitivities():
             plot = partial(_tornado, result)
         case Ranges():
@@ -433,13 +438,13 @@ def _confusion(result: Validation, axes: Any) -> None:
 
 
 def _frequency_tree(frequencies: Frequencies) -> Picture:
-    if len(frequencies.counts) > MAX_LEAVES:
-        count = len(frequencies.counts)
+    branches = frequencies.possible_branches
+    if (count := sum([len(states) == len(frequencies.nodes) for states in branches])) > MAX_LEAVES:
         raise TooLarge(f"this tree would have {count:,} leaves, and the limit is {MAX_LEAVES}")
     graph, keys = new_graph(), dict[tuple[str, ...], str]()
-    graph.attr(rankdir="LR" if len(frequencies.counts) > 8 else "TB")
+    graph.attr(rankdir="LR" if count > 8 else "TB")
     first = frequencies.nodes[0].states[0]
-    for states, count in frequencies.branches.items():
+    for states, count in branches.items():
         key = keys[states] = f"n{len(keys)}"
         name = frequencies.nodes[len(states) - 1].name
         what = f"{name} = {states[-1]}" if states else "cases"

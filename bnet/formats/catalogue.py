@@ -1,7 +1,7 @@
 """Which format a file is in, and which module reads and writes it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ _DSC = (
 )
 
 BN = Format("bnet's language", ("bn",), "bn")
+OPEN_PSA = Format("Open-PSA", ("xml", "opsa"), "open_psa", roots=("opsa-mef",), is_written=False)
 _R = Format("bnlearn", ("rda", "rds", "rdata"), "bnlearn", is_written=False)
 FORMATS = (
     BN,
@@ -46,7 +47,7 @@ FORMATS = (
     Format("XDSL", ("xdsl",), "xdsl", roots=("smile",)),
     Format("Netica DNE", ("dne", "dnet"), "dne", r"bnet\s+\w+\s*\{", is_written=False),
     Format("UAI", ("uai",), "uai", r"(?:BAYES|MARKOV)\s+[0-9]"),
-    Format("Open-PSA", ("xml", "opsa"), "open_psa", roots=("opsa-mef",), is_written=False),
+    OPEN_PSA,
     _R,
 )
 _HEAD_SIZE = 2**13
@@ -75,6 +76,7 @@ def read(
     file: str | None,
     params: Params,
     folder: str | None = None,
+    others: Sequence[str] = (),
 ) -> Network:
     """The extension names the format, unless the content plainly belongs to another."""
     head = content[:_HEAD_SIZE]
@@ -92,12 +94,15 @@ def read(
             source.report(Fault("xml", message, root, f"it reads {tags}"))
             raise source.error()
         arguments: list[object] = [root, source, params]
+        _refuse_others(format, others, file)
+        arguments += [folder, others] if format is OPEN_PSA else []
     else:
         body = re.sub(rf"\A\ufeff?{_COMMENTS}", "", head)
         format = next((f for f in FORMATS if f.opening and re.match(f.opening, body)), None)
         format = format or _named(extension, file)
         if format.roots:
             raise DataError([Diagnostic("xml", "this is not XML: it starts with no tag", file)])
+        _refuse_others(format, others, file)
         if format is _R:  # the one format that is no text
             data = content.encode() if isinstance(content, str) else content
             return _reader(format)(data, file, params)
@@ -111,6 +116,12 @@ def read(
     if extension not in format.extensions:
         note(f"this file is read as {format.title}, since that is what it holds")
     return network
+
+
+def _refuse_others(format: Format, others: Sequence[str], file: str | None) -> None:
+    if others and format is not OPEN_PSA:
+        message = f"only an Open-PSA model takes more files, and this is in {format.title}"
+        raise DataError([Diagnostic("format", message, file)])
 
 
 def write(network: Network, extension: str, file: str | None) -> str:

@@ -153,6 +153,16 @@ def atoms(whole: Event | Function) -> Iterator[Atom]:
             assert_never(whole)
 
 
+def substituted(event: Event, change: Callable[[Event], Event]) -> Event:
+    """The same `and`, `or`, `not` and counts, of what `change` makes of each thing under them."""
+    match event:
+        case Not():
+            return Not(substituted(event.event, change))
+        case AllOf() | AnyOf() | Count():
+            return replace(event, events=tuple([substituted(e, change) for e in event.events]))
+    return change(event)
+
+
 def mentioned(*wholes: Event | Function) -> tuple[str, ...]:
     """The nodes that events and functions speak of, in order of first mention."""
     return tuple(dict.fromkeys(atom.node for whole in wholes for atom in atoms(whole)))
