@@ -44,7 +44,7 @@ class _SerialBlas:
                 self._limit.restore_original_limits()
 
 
-_serial_blas = _SerialBlas()
+serial_blas = _SerialBlas()
 
 
 def workers() -> int:
@@ -71,7 +71,7 @@ def in_parallel(
         progress.listener.set(None)
         return function(item)
 
-    with _serial_blas, ThreadPoolExecutor(count) as pool:
+    with serial_blas, ThreadPoolExecutor(count) as pool:
         running = deque([pool.submit(copy_context().run, work, item) for item in first])
         while running:
             result = running.popleft().result()

@@ -270,7 +270,7 @@ def test_blas_has_one_thread_beside_ours_and_gets_its_own_back(monkeypatch):
         return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
 
     monkeypatch.setattr(parallel, "workers", lambda: 2)
-    monkeypatch.setattr(parallel, "_serial_blas", parallel._SerialBlas())
+    monkeypatch.setattr(parallel, "serial_blas", parallel._SerialBlas())
     with threadpool_limits(2):
         before = threads()
         assert all(found <= {1} for found in in_parallel(threads, range(3)))
