@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from bnet.compiler import definitions
 from bnet.compiler.events import Grounder
-from bnet.compiler.parts import Bindings
+from bnet.compiler.parts import Bindings, Bound
 from bnet.compiler.scope import Copy, Names, Scope
 from bnet.limits import MAX_NODES
 from bnet.model import Distribution, Intervals, Member, member_of, state_number
-from bnet.model.names import range_name
-from bnet.numbers.distributions import FAMILIES
+from bnet.model.names import members_text, range_name
+from bnet.numbers.distributions import NUMBER, is_compound, is_count
 from bnet.numbers.domains import GAUSSIAN, UTILITY, Domain
 from bnet.numbers.formulas import Formula, parameters_in
 from bnet.numbers.row_forms import Named, Row
@@ -72,7 +72,7 @@ class Hosting(NamedTuple):
     """How a copy stands in its host. A parameter that is the same in all copies exists once."""
 
     shared: str = ""  # the prefix of those parameters
-    bound: Mapping[str, Formula] = {}
+    bound: Mapping[str, Bound] = {}
     varying: frozenset[str] = frozenset()  # the bound ones that differ from copy to copy
     statement: int | None = None
 
@@ -83,7 +83,8 @@ class ParameterDeclarer:
         self.public: dict[str, Origin] = {}  # the parameters that can be set
         self.priors: dict[str, Row] = {}
         # For writing a part out: its `use` in the host, and each as its own file has it.
-        self.of_parts: dict[str, tuple[int, definitions.Setting, Scope, str]] = {}
+        self.of_parts: dict[str, tuple[int, definitions.Setting, Scope]] = {}
+        self.bound: dict[str, tuple[Formula, Scope]] = {}  # what `with` gives them, as written
         self.definers: dict[str, definitions.ParameterDefinition] = {}
 
     def declare(
@@ -98,6 +99,7 @@ class ParameterDeclarer:
         if len(settings) not in (1, len(members)):
             message = f"this has {len(settings)} values for {counted(len(members), 'parameter')}"
             raise Fault("row-length", message, head.at, "write one value for each, or one for all")
+        before = len(copy.lists.get(head.name, ()))
         if head.pieces:
             copy.lists.setdefault(head.name, []).extend([local for local, _ in members])
         if not varying.isdisjoint(uses):
@@ -112,12 +114,17 @@ class ParameterDeclarer:
                 raise first.head.at.source.duplicate(local, head.at, first.head.at)
             try:
                 if name not in self.names.parameters.values:
-                    bound = hosting.bound.get(local)
+                    bound, given = None, hosting.bound.get(local) or hosting.bound.get(head.name)
+                    # A list of the wrong length is reported once the part's own is known.
+                    item = 0 if local in hosting.bound else before + place
+                    if given and item < len(given.ground):
+                        bound = given.ground[item]
+                        self.bound[name] = given.written[item], given.scope
                     self.names.parameters.add(name, bound or Grounder(member).constant(value))
                     copy.parameters[local] = name
                     if hosting.statement is not None:
                         setting = definitions.Setting(value, prior)
-                        self.of_parts[name] = hosting.statement, setting, member, local
+                        self.of_parts[name] = hosting.statement, setting, member
                     # One that is bound to the host's parameters only stands for those.
                     is_free = not (bound and parameters_in([bound]))
                     if is_free and (not is_own or (prior and not bound)):
@@ -207,7 +214,7 @@ class Declarer:
                     names.waiting.add(name)
                 else:
                     names.domains[name] = domain
-            if domain and domain.scale and True in _counts(definition.body):
+            if domain and domain.scale and any(map(_is_discrete, _families(definition.body))):
                 names.point_masses.update(members)
 
     def _check_unique(self, head: definitions.Head, copy: Copy, names: Iterable[str]) -> None:
@@ -243,9 +250,11 @@ class Declarer:
 
                     self._domains[key] = self.interned(domain_of(scope, written))
                 domain = self._domains[key]
-                may_be_whole = self.names.spreads and isinstance(domain.scale, Intervals)
-                if may_be_whole and _counts(definition.body) == {True}:
+                families = _families(definition.body) if isinstance(domain.scale, Intervals) else []
+                if self.names.spreads and set(map(is_count, families)) == {True}:
                     domain = self.interned(domain.of_whole_numbers())
+                elif any(map(is_compound, families)):
+                    domain = self.interned(domain.with_mass_at_zero())
             except Abandoned as fault:
                 scope.report(fault)
                 raise Abandoned from None
@@ -258,7 +267,13 @@ class Declarer:
             return domain
         if domain.given_marks is None:
             return self._domains.setdefault(domain.states, domain) if domain.size else domain
-        key = (domain.states, domain.scale, tuple(domain.given_marks), domain.is_exact)
+        key = (
+            domain.states,
+            domain.scale,
+            tuple(domain.given_marks),
+            domain.is_exact,
+            domain.has_mass_at_zero,
+        )
         return self._domains.setdefault(key, domain)
 
     def _note_numbers_as_names(
@@ -312,8 +327,8 @@ class Declarer:
                 self.names, use.module.source, prefix=path + ".", submodel=(*outer.submodel, local)
             )
             self._file(use.module, copy, Hosting(f"{host.shared}{label}.", bound, own, statement))
-            for name in bound.keys() - copy.parameters.keys() if not copy.faulty else ():
-                raise Fault("unknown-name", f"the part has no parameter `{name}`", bound[name].at)
+            if not copy.faulty:
+                _check_bound(bound, copy)
             for own_name, name in copy.parameters.items() if done == 1 else ():
                 if name in self.parameters.public and name == f"{host.shared}{label}.{own_name}":
                     outer.parameters.setdefault(f"{label}.{own_name}", name)
@@ -347,7 +362,21 @@ def _groups(head: definitions.Head, scope: Scope) -> list[tuple[Scope, dict[str,
     return [(scope.with_index(counter.text, n), {name: member}) for n, (name, member) in pairs]
 
 
-def _counts(body: definitions.Body | None) -> set[bool]:
-    """Of its named distributions, whether each is one of counts."""
+def _check_bound(bound: Mapping[str, Bound], part: Copy) -> None:
+    for name, (values, _, _, at) in bound.items():
+        if name not in part.parameters and name not in part.lists:
+            raise Fault("unknown-name", f"the part has no parameter `{name}`", at)
+        if len(items := part.lists.get(name, [name])) != len(values):
+            message = f"this has {counted(len(values), 'value')}, and the part's `{name}` has "
+            hint = f"they are {members_text(items)}" if items else None
+            raise Fault("row-length", f"{message}{len(items)}", at, hint)
+
+
+def _is_discrete(family: str) -> bool:
+    return is_count(family) or family.endswith(NUMBER)
+
+
+def _families(body: definitions.Body | None) -> list[str]:
+    """Its named distributions."""
     shapes = [row.shape for row in body.rows if row] if isinstance(body, definitions.Rows) else []
-    return {FAMILIES[shape.family].is_count for shape in shapes if isinstance(shape, Named)}
+    return [shape.family for shape in shapes if isinstance(shape, Named)]

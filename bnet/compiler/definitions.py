@@ -139,10 +139,10 @@ class ParameterDefinition(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """One `name = value` after `with`."""
+    """One `name = value` after `with`. There are several values between parentheses."""
 
     target: Reference
-    value: Formula
+    values: tuple[Formula, ...]
     uses: frozenset[str]
 
 

@@ -32,6 +32,7 @@ from bnet.syntax.source import Fault, Site, shortened
 from bnet.syntax.spelling import spell_state
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_APART = "give 0 an interval of its own, as in `bins (0, 1e-9, 50..1000 step 50, inf)`"
 
 
 def joined(needs_all: bool, events: list[Event]) -> Event:
@@ -296,10 +297,12 @@ def interval_of(scope: Scope, node: str, number: Formula, is_asked: bool) -> int
         raise Fault("unknown-state", f"{value:.15g} is in no interval of `{node}`", number.at, hint)
     domain = scope.names.domains[node]
     low, high = map(float, domain.ends[place])
-    if is_asked and scale.is_whole and not low == value == high:
+    is_atom = scale.is_whole or (domain.has_mass_at_zero and not value)
+    if is_asked and is_atom and not low == value == high:
         state, others = domain.states[place], f"{low:.15g}" + f" to {high:.15g}" * (low < high)
         message = f"the interval `{state}` of `{node}` holds {others}"
         hint = f"ask for `{node} = {state}`, or give {value:.15g} an interval of its own"
+        hint = hint if scale.is_whole else _APART
         # A file that does not say `whole` may be older than the word, and has to open.
         if scope.names.is_finished or node not in scope.names.point_masses:
             raise Fault("event", f"{message}, so `= {value:.15g}` cuts it", number.at, hint)
@@ -331,13 +334,18 @@ def beyond_edge(scope: Scope, node: str, sign: str, limit: Formula, is_range: bo
     elif (
         is_edge
         and not is_range
-        and node in scope.names.point_masses
+        and (node in scope.names.point_masses or (domain.has_mass_at_zero and not value))
         and (sign in (">", "<=")) != is_last
     ):
         state = domain.states[cut - is_last]
         message = f"the interval `{state}` of `{node}` holds {value:.15g}, so `{sign}` cuts it"
         hint = "" if is_last else f"write `{'>=' if sign == '>' else '<'}`, or "
-        raise Fault("event", message, limit.at, f"{hint}move the edge")
+        raise Fault(
+            "event",
+            message,
+            limit.at,
+            f"{hint}move the edge" if value or not domain.has_mass_at_zero else _APART,
+        )
     cut = min(cut, domain.size)
     states = range(cut, domain.size) if ">" in sign else range(cut)
     scope.names.listed_states.spend(len(states), limit.at)

@@ -1,8 +1,9 @@
 """Parts: loads the files that `use` names, each once, and applies what `with` says of them."""
 
 import os
+from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bnet.compiler import definitions
 from bnet.compiler.events import Grounder
@@ -14,7 +15,7 @@ from bnet.files import extension, read_text
 from bnet.limits import MAX_NESTING
 from bnet.model import Intervals
 from bnet.numbers.domains import Domain
-from bnet.numbers.formulas import Formula, Reference, leaves
+from bnet.numbers.formulas import Formula, Parameter, Reference, leaves
 from bnet.syntax.parser import parse
 from bnet.syntax.source import Abandoned, Fault, Site, Source
 from bnet.syntax.tree import Use
@@ -116,37 +117,52 @@ def read_symbols(text: str) -> "Symbols":
     return symbols
 
 
+class Bound(NamedTuple):
+    """What `with` gives one parameter, or the items of a list in their order."""
+
+    ground: list[Formula]
+    written: list[Formula]
+    scope: Scope  # the host's
+    at: Site
+
+
 class Bindings:
     def __init__(self, names: Names) -> None:
         self.names = names
         # By a root's full name, its `with Power = Mains` and the host's scope.
         self.replacements: dict[str, tuple[definitions.Binding, Scope]] = {}
-        self.written: dict[str, tuple[Formula, Scope]] = {}  # by a set parameter's full name
         self.roots: dict[
             str, tuple[definitions.NodeDefinition, Scope, Domain | None]
         ] = {}  # those replaced
 
     def bound(
         self, use: definitions.UseDefinition, scope: Scope, prefix: str, varying: set[str]
-    ) -> tuple[dict[str, Formula], frozenset[str]]:
+    ) -> tuple[dict[str, Bound], frozenset[str]]:
         """The parameters that `with` sets, and which of those differ between copies."""
-        module, bound, own = use.module, dict[str, Formula](), set[str]()
-        parameters = {definition.head.name for definition in module.parameters}
+        module, bound, own = use.module, dict[str, Bound](), set[str]()
+        parameters = {own.head.name: bool(own.head.pieces) for own in module.parameters}
         parts = {s.head.name for s in module.statements if isinstance(s, definitions.UseDefinition)}
         for binding in use.bindings:
-            target, value, uses = binding
+            target, (value, *others), uses = binding
             base = target.base
             (local,) = scope.paths(target, "", False)
             if local in bound or prefix + local in self.replacements:
                 raise Fault("duplicate", f"`{local}` is set twice", target.at)
             if base in parameters:
-                _no_list(value, scope)
-                bound[local] = Grounder(scope).constant(value)
-                self.written[prefix + local] = value, scope
+                items = _items(binding.values, scope)
+                if len(items) != 1 and not (local == base and parameters[base]):
+                    message = f"`{local}` takes one value, and this is a list of {len(items)}"
+                    raise Fault("misplaced", message, value.at, "name one item")
+                ground = scope.each(Grounder(scope).constant, items)
+                bound[local] = Bound(ground, items, scope, value.at)
                 if not varying.isdisjoint(uses) or not uses.isdisjoint(scope.indices):
                     own.add(base)
             elif base in module.node_names or target.pieces[0].name in parts:
-                if not isinstance(value, Reference) or scope.listed(value, True) is not None:
+                if (
+                    others
+                    or not isinstance(value, Reference)
+                    or scope.items(value, True) is not None
+                ):
                     message = f"`{local}` is a node of the part, so only a node can take its place"
                     raise Fault("use", message, value.at, "only a parameter can be set to a number")
                 self.replacements[prefix + local] = binding, scope
@@ -169,7 +185,7 @@ class Bindings:
             aliases[name] = target
 
     def check(self) -> None:
-        for name, ((target, value, _), scope) in self.replacements.items():
+        for name, ((target, (value, *_), _), scope) in self.replacements.items():
             assert isinstance(value, Reference)
             try:
                 if name not in self.roots:
@@ -195,11 +211,13 @@ class Bindings:
                 self.names.faulty.add(self.names.aliases[name])
 
 
-def _no_list(value: Formula, scope: Scope) -> None:
-    is_bare = isinstance(value, Reference) and not any(piece.indices for piece in value.pieces)
-    if isinstance(value, Reference) and is_bare and (items := scope.copy.lists.get(value.base)):
-        message = f"`{value.base}` is a list of parameters, and `with` sets one value at a time"
-        raise Fault("misplaced", message, value.at, f"name one item, such as {items[0]}")
+def _items(values: Iterable[Formula], scope: Scope) -> list[Formula]:
+    """Written values, in which each list of parameters gives way to its items."""
+    found: list[Formula] = []
+    for value in values:
+        items = scope.items(value, True) if isinstance(value, Reference) else None
+        found += [value] if items is None else [Parameter(item, value.at) for item in items]
+    return found
 
 
 def _can_replace(host: Domain, root: Domain) -> bool:

@@ -62,6 +62,8 @@ class TextRecipe:
         domains = first.expansion.names.domains.values()
         if not (first.loader.has_faults() and any(domain.ends for domain in domains)):
             return first
+        if any(fault.code == "copy" for fault in first.loader.error().diagnostics):
+            return first  # which no older file has
         # A file of format version 2 has to open, even if `1 / N` or `sqrt(X - 4)` only has a
         # value at the midpoints.
         if (second := Compilation(*inputs, spreads=False)).loader.has_faults():

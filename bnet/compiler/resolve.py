@@ -179,8 +179,8 @@ class ModuleResolver:
             finally:
                 expressions.symbols = self.symbols
             expressions.uses = set()
-            formula = expressions.formula(value)
-            bindings.append(definitions.Binding(reference, formula, frozenset(expressions.uses)))
+            values = expressions.formulas(parts(value, "group"))
+            bindings.append(definitions.Binding(reference, values, frozenset(expressions.uses)))
         return definitions.UseDefinition(head, self.load(use), tuple(bindings), use.start)
 
     def _test(self, line: tree.Expect) -> definitions.Test:
@@ -279,7 +279,7 @@ class BodyResolver:
                     hint += "; for a Gaussian node, write any `normal` and use `fit --forget`"
                 elif name in FAMILIES and FAMILIES[name].is_count:
                     hint = f"list the counts that it can take, as in `node {head.text} (0..20)`"
-                elif name in FAMILIES or name == "truncated":
+                elif name in Named.calls or name == "truncated":
                     hint = f"cut it into intervals, as in `node {head.text} bins (0, 10, 20, inf)`"
             raise Fault("no-states", f"`{head.text}` has no states", head, hint)
 
@@ -336,7 +336,7 @@ class BodyResolver:
         if called(call) not in (*CALLS, *definitions.GATES):
             raise Fault("misplaced", f"{at.quote} is not a named distribution", at, hint)
         row = self._row((call,))
-        if not isinstance(row.shape, Named) or row.shape.is_truncated:
+        if not isinstance(row.shape, Named) or called(call) not in FAMILIES:
             raise Fault("misplaced", "a parameter's distribution is a plain named one", at, hint)
         return row
 

@@ -193,9 +193,14 @@ class Scope:
 
     def listed(self, reference: Reference, many: bool) -> list[Formula] | None:
         """The parameters that a reference names, or None if it names none."""
+        items = self.items(reference, many)
+        return None if items is None else [self.parameter(item, reference.at) for item in items]
+
+    def items(self, reference: Reference, many: bool) -> list[str] | None:
+        """The same by the names that this file has for them."""
         copy, base = self.copy, reference.base
         if base in copy.parameters and not any(piece.indices for piece in reference.pieces):
-            return [self.parameter(base, reference.at)]
+            return [base]
         if base not in copy.lists:
             return None
         if not any(piece.indices for piece in reference.pieces):
@@ -214,7 +219,7 @@ class Scope:
                     message = f"`{item}` has no value yet: an item can only use those before it"
                     raise Fault("cycle", message, reference.at)
                 raise Fault("unknown-name", message, reference.at, hint and f"there are {hint}")
-        return [self.parameter(item, reference.at) for item in items]
+        return items
 
     def is_constant(self, leaves: Iterable[Leaf]) -> bool:
         """Whether these written leaves are all parameters and indices."""

@@ -1,7 +1,7 @@
 """Expands written tables and gates to table formulas, checking their rows and what they cover."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
@@ -27,6 +27,7 @@ from bnet.numbers.formulas import (
     Indicator,
     Number,
     Parameter,
+    Reference,
     Value,
     Word,
     is_constant,
@@ -129,7 +130,7 @@ class TableBuilder:
 
     def _grounded(self, scope: Scope, table: Rows) -> list[Row | None]:
         grounder = Grounder(scope, asks=True)
-        return scope.each(lambda row: row and ground_row(grounder, row), table.rows)
+        return scope.each(lambda row: row and ground_row(scope, grounder.formula, row), table.rows)
 
     def _formula(
         self,
@@ -179,7 +180,8 @@ class TableBuilder:
             for row in body.rows:
                 if row and all(map(is_constant, row.cells)):
                     try:
-                        row = fitted_row(scope, ground_row(grounder, row), entry.name, domain, ())
+                        row = ground_row(scope, grounder.formula, row)
+                        row = fitted_row(scope, row, entry.name, domain, ())
                         self._check_rows(scope, [row], domain)
                     except Abandoned as fault:
                         scope.report(fault)
@@ -200,8 +202,7 @@ class TableBuilder:
         grounder, constant = Grounder(scope, asks=True), Grounder(scope).constant
 
         def expand(cause: Cause) -> tuple[list[model.Event] | None, Row]:
-            shape, cells, at, _ = cause.effect
-            effect = Row(shape, tuple(scope.each(constant, cells)), at)
+            effect, at = ground_row(scope, constant, cause.effect), cause.effect.at
             events = cause.condition and [
                 no_reading(grounder.settled(e), at) for e in grounder.events(cause.condition)
             ]
@@ -324,9 +325,14 @@ def combinations(scope: Scope, parents: Sequence[Domain], width: int, head: Site
     return count
 
 
-def ground_row(grounder: Grounder, row: Row) -> Row:
-    worth = row.worth and grounder.scope.constant(row.worth)
-    return Row(row.shape, tuple(grounder.scope.each(grounder.formula, row.cells)), row.at, worth)
+def ground_row(scope: Scope, ground: Callable[[Formula], Formula], row: Row) -> Row:
+    def items(cell: Formula) -> list[Formula]:
+        takes_list = row.shape.takes_lists
+        found = scope.listed(cell, True) if takes_list and isinstance(cell, Reference) else None
+        return [ground(cell)] if found is None else found
+
+    worth = row.worth and scope.constant(row.worth)
+    return row.shape.with_items(row._replace(worth=worth), scope.each(items, row.cells))
 
 
 def pattern(formula: Formula | None, places: Mapping[str, int]) -> object:

@@ -1,4 +1,4 @@
-"""The named distributions. Each is one entry of `FAMILIES`, at the end.
+"""The named distributions. Each is one entry of `FAMILIES`, at the end, or a compound of two.
 
 Arguments are numbers, or arrays that broadcast together. Masses are natural logarithms, so that
 the far tails are held.
@@ -15,12 +15,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnet.model import Array
+from bnet.errors import TooLarge
+from bnet.model import Array, Intervals
 from bnet.numbers.decimals import as_fraction
 from bnet.numbers.functions import fraction_power
 
 if TYPE_CHECKING:
     from fractions import Fraction
+
+    from bnet.numbers.compound import Part, Total
 
 Arguments: TypeAlias = Mapping[str, Any]  # by label
 
@@ -30,6 +33,8 @@ _FAR_TAIL, _BEYOND_FLOATS = -650.0, -750.0
 _STRETCHES_AT_A_TIME = 2048
 # A difference of two tails that agree this closely has too few digits left.
 _CANCELLING = 1e-4
+_MOST_COMPOUNDS, _MOST_POINTS_KEPT = 20_000, 2**22
+_TOTALS: dict[object, Total] = {}
 
 
 class Form(NamedTuple):
@@ -73,6 +78,42 @@ class Family(NamedTuple):
 
 
 COMPLEMENT = "complement"  # the label under which arguments may give that of `Family.chance`
+# A compound is named as in `compound poisson lognormal`, and its labels as in `count's mean`.
+COMPOUND, ROLES = "compound", ("count", "severity")
+NUMBER = "value"  # the name and the label of a count or a severity that is a plain number
+
+
+def is_compound(name: str) -> bool:
+    return name.startswith(COMPOUND)
+
+
+def is_count(name: str) -> bool:
+    """Whether its values are whole numbers. A compound's are if its severity's are."""
+    return (last := name.split()[-1]) != NUMBER and FAMILIES[last].is_count
+
+
+def parts_of(name: str, arguments: Arguments) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """For a compound's count and severity: what starts its labels, its name and its arguments."""
+    for role, part in zip(ROLES, name.split()[1:]):
+        start = f"{role}'s "
+        own = {k.removeprefix(start): x for k, x in arguments.items() if k.startswith(start)}
+        if part != NUMBER and (chance := FAMILIES[part].chance):
+            own[COMPLEMENT] = 1 - own[chance]
+        yield start, part, own
+
+
+def edges_for(name: str, scale: Intervals) -> Array:
+    """Edges on which none of its mass falls, and which leave each value in its own interval."""
+    if is_count(name):
+        return scale.count_edges()
+    edges = np.array(scale.edges, float)
+    if not is_compound(name):
+        return edges
+    is_held = np.append(False, edges[1:] == edges[:-1])
+    is_held[-1] = True
+    # The multiples of a fixed loss are rounded, as 3 * 0.7 is to just below 2.1.
+    shifts = np.sign(edges) * np.where(is_held, 1e-14, -1e-14) * name.endswith(NUMBER)
+    return np.asarray(edges * (1 + shifts) + is_held * 1e-300)
 
 
 def form_for(name: str, positional: int, labels: list[str]) -> Form | None:
@@ -85,6 +126,14 @@ def form_for(name: str, positional: int, labels: list[str]) -> Form | None:
 
 def requirements(name: str, arguments: Arguments) -> Iterator[tuple[str, str, Any]]:
     """For each label, what its argument must be, and where it is so."""
+    if is_compound(name):
+        for start, part, own in parts_of(name, arguments):
+            for label, wanted, holds in requirements(part, own) if part != NUMBER else ():
+                yield start + label, wanted, holds
+            for label in own.keys() & {NUMBER, "low"}:
+                wanted, holds = _WHOLE if start.startswith(ROLES[0]) else _NOT_NEGATIVE
+                yield start + label, wanted, holds(own[label], own)
+        return
     for label, value in arguments.items():
         if label != COMPLEMENT:
             wanted, holds = FAMILIES[name].constraints.get(label, _ABOVE_ZERO)
@@ -109,6 +158,67 @@ def _scaled(name: str, arguments: Arguments, edges: ArrayLike) -> tuple[Any, lis
     return (np.asarray(edges, float) - location) / scale, shapes, location, scale
 
 
+def _part(name: str, arguments: Arguments) -> Part:
+    from bnet.numbers.compound import Part
+
+    if name == NUMBER:
+        return Part(name, arguments, value := arguments[name], 0, value, value)
+    family, (_, shapes, location, scale) = FAMILIES[name], _scaled(name, arguments, 0)
+    (mean,), (sd,) = inner_moments(name, arguments, [-0.5, np.inf])
+    least, most = [np.asarray(location + scale * x).item() for x in family.support(*shapes)]
+    part = Part(name, arguments, mean, sd, least, most)
+    if family.is_count:
+        return part._replace(log_counts=partial(log_counts, name, arguments))
+
+    def log_tails(x: Array) -> tuple[Array, Array]:
+        return _tails(family, (x - location) / scale, *shapes)
+
+    def log_density(x: Array) -> Array:
+        logs = family.log_density((x - location) / scale, *shapes)
+        return np.where((least < x) & (x < most), logs, -np.inf)
+
+    return part._replace(
+        continuous=(log_tails, log_density, partial(inner_moments, name, arguments))
+    )
+
+
+def _total(name: str, *arguments: tuple[str, float]) -> Total | None:
+    """They are kept, since a quantile asks the same ones for many edges."""
+    from bnet.numbers.compound import Total
+
+    if (total := _TOTALS.get((name, arguments))) is None:
+        if not all(holds for _, _, holds in requirements(name, dict(arguments))):
+            return None
+        if sum([own.points for own in list(_TOTALS.values())]) > _MOST_POINTS_KEPT:
+            _TOTALS.clear()
+        parts = [_part(part, own) for _, part, own in parts_of(name, dict(arguments))]
+        total = _TOTALS[name, arguments] = Total(*parts)
+    return total
+
+
+@np.errstate(all="ignore")
+def _compounded(
+    work: Callable[[Total, Array], Array], name: str, arguments: Arguments, edges: ArrayLike
+) -> Array:
+    """By intervals, for each of the arguments and edges. It is NaN where they make no sense."""
+    edges = np.asarray(edges, float)
+    *columns, _ = np.broadcast_arrays(*arguments.values(), edges[..., 0])
+    shape, width = columns[0].shape, edges.shape[-1]
+    rows = np.stack([*columns], -1).reshape(-1, len(columns)).tolist()
+    if len(set(map(tuple, rows))) > _MOST_COMPOUNDS:
+        message = f"a `compound` is worked out for at most {_MOST_COMPOUNDS:,} different arguments"
+        raise TooLarge(message, help="give its parents fewer states, or ask for fewer draws")
+
+    @cache
+    def one(row: tuple[float, ...], cuts: bytes) -> Array:
+        total = _total(name, *zip(arguments, row))
+        return work(total, np.frombuffer(cuts)) if total else np.full(width - 1, np.nan)
+
+    by_row = np.broadcast_to(edges, (*shape, width)).reshape(-1, width)
+    found = np.array([one(tuple(row), own.tobytes()) for row, own in zip(rows, by_row)])
+    return found.reshape(*shape, *(found.shape[1:] or [width - 1]))
+
+
 def quantiles(name: str, arguments: Arguments, shares: ArrayLike) -> Array:
     frozen = FAMILIES[name].scipy(import_module("scipy.stats"), *_standard(name, arguments))
     return np.asarray(frozen.ppf(shares))
@@ -117,6 +227,8 @@ def quantiles(name: str, arguments: Arguments, shares: ArrayLike) -> Array:
 @np.errstate(all="ignore")
 def inner_quantiles(name: str, arguments: Arguments, edges: Array, shares: Array) -> Array:
     """By row of arguments, by interval, and by that interval's shares."""
+    if is_compound(name):
+        return _compounded(lambda total, x: total.quantiles(x, shares), name, arguments, edges)
     shapes = [shape[..., None, None] for shape in _standard(name, arguments)]
     frozen = FAMILIES[name].scipy(import_module("scipy.stats"), *shapes)
     low, high = edges[:-1, None], edges[1:, None]
@@ -132,6 +244,9 @@ def inner_moments(name: str, arguments: Arguments, edges: ArrayLike) -> tuple[Ar
 
     Edges of counts lie between them.
     """
+    if is_compound(name):
+        found = _compounded(lambda total, x: total.moments(x), name, arguments, edges)
+        return found[..., 0, :], found[..., 1, :]
     points, shapes, location, scale = _scaled(name, arguments, edges)
     mean, variance = FAMILIES[name].moments(points, *shapes)
     return location + scale * mean, scale * np.sqrt(np.maximum(variance, 0))
@@ -140,6 +255,10 @@ def inner_moments(name: str, arguments: Arguments, edges: ArrayLike) -> tuple[Ar
 @np.errstate(all="ignore")
 def log_counts(name: str, arguments: Arguments, points: ArrayLike) -> Array:
     """For a family of counts, the mass at each point, along a last axis."""
+    if is_compound(name):
+        wholes, places = np.unique(np.floor(points), return_inverse=True)
+        logs = log_masses(name, arguments, (wholes[:, None] + [-0.25, 0.25]).ravel())
+        return np.where(wholes[places] == points, logs[..., 2 * places], -np.inf)
     family, (counts, shapes, _, _) = FAMILIES[name], _scaled(name, arguments, points)
     least, most = family.support(*shapes)
     is_value = (least <= counts) & (counts <= most) & (counts == np.floor(counts))
@@ -149,9 +268,23 @@ def log_counts(name: str, arguments: Arguments, points: ArrayLike) -> Array:
 
 @np.errstate(all="ignore")
 def log_masses(name: str, arguments: Arguments, edges: ArrayLike) -> Array:
-    """The mass between each edge and the next, along a last axis. The last holds both its ends."""
+    """The mass between each edge and the next, along a last axis. The last holds both its ends.
+
+    That of a compound holds only its lower end, so `edges_for` moves the upper.
+    """
+    if is_compound(name):
+        return _compounded(lambda total, x: total.log_masses(x), name, arguments, edges)
     points, shapes, _, _ = _scaled(name, arguments, edges)
     return _between(name, points, *shapes)
+
+
+def _tails(family: Family, points: Array, *shapes: Any) -> tuple[Array, Array]:
+    assert family.log_tails
+    least, most = family.support(*shapes)
+    least = least - family.is_count
+    below, above = family.log_tails(np.clip(points, least, most), *shapes)
+    below = np.where(points <= least, -np.inf, np.where(points >= most, 0, below))
+    return below, np.where(points <= least, 0, np.where(points >= most, -np.inf, above))
 
 
 def _between(name: str, points: Array, *shapes: Any) -> Array:
@@ -160,14 +293,10 @@ def _between(name: str, points: Array, *shapes: Any) -> Array:
     if family.is_count:
         points = np.append(np.ceil(points[:-1]) - 1, np.floor(points[-1]))
     least, most = family.support(*shapes)
-    least = least - family.is_count
-    points = np.clip(points, least, most)
+    points = np.clip(points, least - family.is_count, most)
     if family.log_between:
         return family.log_between(points[..., :-1], points[..., 1:], *shapes)
-    assert family.log_tails
-    below, above = family.log_tails(points, *shapes)
-    below = np.where(points <= least, -np.inf, np.where(points >= most, 0, below))
-    above = np.where(points <= least, 0, np.where(points >= most, -np.inf, above))
+    below, above = _tails(family, points, *shapes)
     # Each stretch is measured from its nearer tail, where a difference loses least.
     is_upper, lows, highs = above[..., :-1] < below[..., 1:], points[..., :-1], points[..., 1:]
     outer = np.where(is_upper, above[..., :-1], below[..., 1:])
@@ -373,6 +502,8 @@ def _triangular_moment(k: int, edges: Array, mode: Any) -> Any:
 
 _ANY = Constraint("a number", lambda x, _: ~np.isnan(x))
 _ABOVE_ZERO = Constraint("above 0", lambda x, _: x > 0)
+_NOT_NEGATIVE = Constraint("0 or more", lambda x, _: x >= 0)
+_WHOLE = Constraint("a whole number, 0 or more", lambda n, _: (n >= 0) & (n == np.floor(n)))
 
 _WEIBULL = Family(
     (Form(("shape", "scale"), 0, lambda shape, scale: (shape, 0, scale)),),
@@ -394,9 +525,7 @@ FAMILIES = {
         moments=_by_powers(_binomial_moment, is_falling=True),
         scipy=lambda stats, n, p, q: stats.binom(n, p),
         constraints={
-            "n": Constraint(
-                "a whole number, 0 or more", lambda n, _: (n >= 0) & (n == np.floor(n))
-            ),
+            "n": _WHOLE,
             "p": Constraint("from 0 to 1", lambda p, given: (p >= 0) & (given[COMPLEMENT] >= 0)),
         },
         is_count=True,
@@ -412,7 +541,7 @@ FAMILIES = {
         log_tails=lambda k, m: _logs(special.gammaincc(k + 1, m), special.gammainc(k + 1, m)),
         moments=_by_powers(_poisson_moment, is_falling=True),
         scipy=lambda stats, mean: stats.poisson(mean),
-        constraints={"mean": Constraint("0 or more", lambda mean, _: mean >= 0)},
+        constraints={"mean": _NOT_NEGATIVE},
         is_count=True,
     ),
     "geometric": Family(

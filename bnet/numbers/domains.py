@@ -31,6 +31,7 @@ class Domain:
         self.formula: Formula | None = None  # of a computed node whose states come from midpoints
         self.skips: frozenset[str] = frozenset()  # other such nodes, written out in that formula
         self.is_too_long = False  # to write out, so that `formula` is only a stand-in
+        self.has_mass_at_zero = False  # as a compound has, though it is spread elsewhere
 
     @cached_property
     def marks(self) -> Sequence[Decimal] | None:
@@ -75,6 +76,11 @@ class Domain:
         """The same intervals, holding only those."""
         assert isinstance(self.scale, Intervals)
         return Domain(self.states, Intervals(self.scale.edges, True), self.given_marks)
+
+    def with_mass_at_zero(self) -> "Domain":
+        twin = Domain(self.states, self.scale, self.given_marks)
+        twin.has_mass_at_zero = True
+        return twin
 
     @cached_property
     def bounded(self) -> Bounded:

@@ -7,7 +7,14 @@ import numpy as np
 from bnet.model import NamedRows
 from bnet.model.nodes import Array, Node, Table
 from bnet.model.states import Intervals
-from bnet.numbers.distributions import FAMILIES, inner_moments, inner_quantiles, log_masses
+from bnet.numbers.distributions import (
+    edges_for,
+    inner_moments,
+    inner_quantiles,
+    is_compound,
+    is_count,
+    log_masses,
+)
 
 _LEAST_ROOM = 1e-3  # the share of its distance from an edge that a stretched value keeps
 
@@ -40,7 +47,7 @@ class Inside:
             self.named, self.shape = (alone,), (len(alone.rows), len(node.states))
 
     def _edges(self, family: str) -> Array:
-        return self.scale.count_edges() if FAMILIES[family].is_count else np.array(self.scale.edges)
+        return edges_for(family, self.scale)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -106,7 +113,7 @@ class Inside:
             is_single = shares * (highs - lows + 1) < 1 + 1e-9
             values[:] = np.where(is_single, np.round(values), values)
         for family, arguments, rows, _ in self.named:
-            if FAMILIES[family].is_count:
+            if is_count(family) or is_compound(family):  # one value may fill several pieces
                 own = inner_quantiles(family, arguments, self._edges(family), middles)
             else:
                 edges = inner_quantiles(family, arguments, self._edges(family), ends)
@@ -148,7 +155,12 @@ class Inside:
         start, end = max(low, means.min() - reach), min(high, means.max() + reach)
         if gap:
             start, end = np.floor(start - gap) + gap, np.ceil(end - gap) + gap
-        while end - start > (1 if gap else 1e-14 * max(abs(start), abs(end), 1e-280)):
+        if start <= 0 < end and not gap:  # halving would never quite reach a mass at 0
+            sides = [(beyond(max(x, low)) > left) == is_upper for x in (-1e-290, 1e-290)]
+            if (sides[0] or not low) and not sides[1]:
+                return 0.0
+        digits = 1e-8 if any(is_compound(own.family) for own in self.named) else 1e-14
+        while end - start > (1 if gap else digits * max(abs(start), abs(end), 1e-280)):
             middle = np.floor(start / 2 + end / 2) + gap if gap else start / 2 + end / 2
             if not start < middle < end:
                 break

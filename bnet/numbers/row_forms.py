@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from bnet.model import ROW_TOLERANCE, Array, Intervals
+from bnet.diagnostics import listing
+from bnet.model import ROW_TOLERANCE, Array, In, Intervals, state_number
 from bnet.numbers import distributions
 from bnet.numbers.arithmetic import DECIMALS, Arithmetic, accurately, evaluate
 from bnet.numbers.decimals import LARGEST, ONE, ZERO, Irrational, as_fraction, out_of_range
-from bnet.numbers.distributions import FAMILIES
+from bnet.numbers.distributions import COMPOUND, FAMILIES, NUMBER, ROLES, is_count
 from bnet.numbers.domains import Domain
-from bnet.numbers.formulas import Formula, Leaf, Number
+from bnet.numbers.formulas import Formula, Indicator, Leaf, Number, Value, Word
 from bnet.numbers.linear import linear_terms, stateless_in
 from bnet.numbers.parameters import Parameters
 from bnet.numerals import counted
@@ -38,6 +39,7 @@ _SMALLEST = Decimal("4.9e-324")
 _TOLERANCE = Decimal(repr(ROW_TOLERANCE))
 _FLOAT_NOISE = Decimal("1e-10")  # of a row that a program wrote, as in 0.30000000000000004
 _FAINTEST, _WIDEST = 1e-300, 1e300  # a variance's range
+_WHOLE_IN_COMPOUND = ("count's value", "count's n", "severity's n")
 
 
 class Row(NamedTuple):
@@ -62,11 +64,16 @@ class RowForm:
     """What every form does, in the order in which a row meets it."""
 
     calls: ClassVar[tuple[str, ...]] = ()  # the functions that it is written as
+    takes_lists = False  # whether a list of parameters, in place of a cell, stands for its items
 
     @classmethod
     def resolved(cls, cells: Cells, at: Site, formulas: Resolve) -> Row:
         """The row that these cells of the syntax tree stand for."""
         raise NotImplementedError
+
+    def with_items(self, row: Row, cells: list[list[Formula]]) -> Row:
+        """The ground row, from the items of each cell. There is one, unless it `takes_lists`."""
+        return row._replace(cells=tuple([item for items in cells for item in items]))
 
     def fitted(self, row: Row, node: Owner) -> Row:
         """The ground row as its node needs it, or a fault if it does not suit that node."""
@@ -124,6 +131,8 @@ def normalised(row: Row, values: list[Any]) -> list[Any]:
 
 
 class Probabilities(RowForm):
+    takes_lists = True
+
     def __init__(self, rest: int | None) -> None:
         self.rest = rest  # the place of `rest`, which has no cell
 
@@ -135,8 +144,15 @@ class Probabilities(RowForm):
         others = formulas([cell for cell in cells if cell.type != "REST"])
         return Row(cls(rests[0] if rests else None), others, at)
 
+    def with_items(self, row: Row, cells: list[list[Formula]]) -> Row:
+        if self.rest and (place := sum(map(len, cells[: self.rest]))) != self.rest:
+            row = row._replace(shape=Probabilities(place))
+        return super().with_items(row, cells)
+
     def fitted(self, row: Row, node: Owner) -> Row:
         count = len(row.cells) + (self.rest is not None)
+        if count == 1 < node.domain.size and row.cells and type(row.cells[0]) is Value:
+            return row._replace(cells=_copying(row.cells[0], node))
         lacks_rest = self.rest is None and count == node.domain.size - 1
         hint = "`rest` stands for what is left" if lacks_rest else None
         return _one_for_each_state(row, count, "cell", node.domain.size, hint)
@@ -232,24 +248,26 @@ class Normal(RowForm):
 
 
 class Named(RowForm):
-    """One of `FAMILIES`. Its numbers are its arguments, and `log_rows` gives the rows for those."""
+    """A named distribution. Its numbers are its arguments, and `log_rows` gives their rows."""
 
-    calls = tuple(FAMILIES)
+    calls = (*FAMILIES, COMPOUND)
 
     def __init__(self, family: str, labels: tuple[str, ...], is_truncated: bool = False) -> None:
         self.family, self.labels, self.is_truncated = family, labels, is_truncated
+        self.name = family.split()[0]  # as it is called
 
     @classmethod
     def resolved(cls, cells: Cells, at: Site, formulas: Resolve) -> Row:
-        labels, arguments = _labelled(cells[0], at)
-        return Row(cls(called(cells[0]) or "", labels), formulas(arguments), at)
+        family, labels, arguments = _distribution(cells[0], at)
+        return Row(cls(family, labels), formulas(arguments), at)
 
     def fitted(self, row: Row, node: Owner) -> Row:
-        family, name, domain, hint = self.family, node.name, node.domain, None
+        family, name, domain, hint = self.name, node.name, node.domain, None
         if isinstance(domain.scale, Intervals):
-            if not domain.is_whole or FAMILIES[family].is_count:
+            if not domain.is_whole or is_count(self.family):
                 return row
-            message = f"`{family}` is continuous, and `{name}` holds only whole numbers"
+            kind = "has a severity that is no count" if family == COMPOUND else "is continuous"
+            message = f"`{family}` {kind}, and `{name}` holds only whole numbers"
             hint = "remove `whole`"
         elif domain.values is None:
             message = f"`{family}` shares its mass among numbers, and the states of `{name}` are "
@@ -265,7 +283,7 @@ class Named(RowForm):
         raise Fault("not-numeric", message, row.at, hint)
 
     def numbers(self, row: Row, cells: list[Any], size: int, arithmetic: Any) -> list[Any]:
-        if chance := FAMILIES[self.family].chance:
+        if self.name != COMPOUND and (chance := FAMILIES[self.family].chance):
             cells.append(arithmetic.number(ONE) - cells[self.labels.index(chance)])
         return cells
 
@@ -279,7 +297,9 @@ class Named(RowForm):
         arguments = self.arguments(np.array(values, float))
         for label, wanted, holds in distributions.requirements(self.family, arguments):
             if not holds:
-                message = f"in `{self.family}`, `{label}` is {wanted}, not {arguments[label]:.10g}"
+                message = (
+                    f"in `{self.name}`, {_spoken(label)} is {wanted}, not {arguments[label]:.10g}"
+                )
                 raise Fault("arguments", message, row.cells[self.labels.index(label)].at)
         return values
 
@@ -288,7 +308,8 @@ class Named(RowForm):
         return np.logical_and.reduce([holds for _, _, holds in met])
 
     def structural(self, row: Row) -> list[Formula]:
-        return [row.cells[self.labels.index(label)] for label in FAMILIES[self.family].structural]
+        whole = _WHOLE_IN_COMPOUND if self.name == COMPOUND else FAMILIES[self.family].structural
+        return [cell for label, cell in zip(self.labels, row.cells) if label in whole]
 
     def arguments(self, numbers: Array) -> dict[str, Array]:
         """By label, from its numbers along a last axis."""
@@ -305,22 +326,22 @@ class Named(RowForm):
         return logs - inside, outside, is_covered
 
     def _log_masses(self, arguments: dict[str, Array], domain: Domain) -> Array:
-        scale, is_count = domain.scale, FAMILIES[self.family].is_count
-        if isinstance(scale, Intervals):
-            edges = scale.count_edges() if is_count else scale.edges
+        if isinstance(domain.scale, Intervals):
+            edges = distributions.edges_for(self.family, domain.scale)
             return distributions.log_masses(self.family, arguments, edges)
         points = domain.bounded.value
-        if is_count:
+        if is_count(self.family):
             return distributions.log_counts(self.family, arguments, points)
         # Each state takes the mass that is nearer to it than to the others.
         order = np.argsort(points)
         rising = points[order]
         edges = np.concatenate([rising[:1], rising[:-1] / 2 + rising[1:] / 2, rising[-1:]])
+        edges = distributions.edges_for(self.family, Intervals(tuple(edges)))
         return distributions.log_masses(self.family, arguments, edges)[..., np.argsort(order)]
 
     def uncovered(self, row: Row, outside: float) -> Fault:
         """The fault where `log_rows` finds too much of the mass outside."""
-        name = self.family
+        name = self.name
         if self.is_truncated:
             return Fault("outside", f"this `{name}` has no mass in the node's states", row.at)
         message = f"this `{name}` has {outside:.4g} of its mass outside the node's states"
@@ -337,7 +358,7 @@ class Named(RowForm):
             counts = [(math.ceil(x), math.floor(x)) for x in domain.bounded.value]
         counts = [(int(max(a, 0)), b if b == math.inf else int(b)) for a, b in counts]
         try:
-            if not (mass := FAMILIES[self.family].fraction):
+            if self.name == COMPOUND or not (mass := FAMILIES[self.family].fraction):
                 raise Irrational
             masses = [mass(a, b, *numbers) if a <= b else as_fraction(0) for a, b in counts]
         except Irrational:
@@ -349,7 +370,7 @@ class Named(RowForm):
 class Weights(RowForm):
     """The cells are divided by their sum."""
 
-    calls = ("weights",)
+    calls, takes_lists = ("weights",), True
 
     @classmethod
     def resolved(cls, cells: Cells, at: Site, formulas: Resolve) -> Row:
@@ -386,14 +407,48 @@ class Truncated(RowForm):
     @classmethod
     def resolved(cls, cells: Cells, at: Site, formulas: Resolve) -> Row:
         inner = parts(cells[0], "call")
-        if len(inner) != 1 or (family := called(inner[0]) or "") not in FAMILIES:
+        if len(inner) != 1 or called(inner[0]) not in Named.calls:
             hint = "the states set the limits; write `truncated(normal(50, sd: 15))`"
             raise Fault("arguments", "`truncated` takes one named distribution", at, hint)
-        labels, arguments = _labelled(inner[0], at.source.site(inner[0]))
+        family, labels, arguments = _distribution(inner[0], at.source.site(inner[0]))
         return Row(Named(family, labels, is_truncated=True), formulas(arguments), at)
 
 
 CALLS = {name: form for form in RowForm.__subclasses__() for name in form.calls}
+
+
+def _distribution(call: Expression, at: Site) -> tuple[str, tuple[str, ...], list[Expression]]:
+    """Its name, its labels and its arguments. A compound has those of both its parts."""
+    if (name := called(call) or "") != COMPOUND:
+        return name, *_labelled(call, at)
+    hint = "write `compound(poisson(40), lognormal(median: 50, sigma: 1.2))`"
+    if len(written := parts(call, "call")) != 2 or any(x.type == "labelled" for x in written):
+        raise Fault("arguments", "`compound` takes a count, then a severity", at, hint)
+    labels, arguments = list[str](), list[Expression]()
+    for role, part in zip(ROLES, written):
+        family, place = called(part) or "", at.source.site(part)
+        fits = [x for x in FAMILIES if (is_count(x) if role == ROLES[0] else x != "normal")]
+        if family in CALLS and family not in fits:
+            message = f"the {role} of a `compound` cannot be `{family}`"
+            message += ", which may be negative" * (family == "normal")
+            raise Fault(
+                "arguments", message, place, f"write a number, or one of {listing(fits, 9)}"
+            )
+        own, cells = _labelled(part, place) if family in fits else ((NUMBER,), [part])
+        name += f" {family if family in fits else NUMBER}"
+        labels, arguments = labels + [f"{role}'s {label}" for label in own], arguments + cells
+    return name, tuple(labels), arguments
+
+
+def _spoken(label: str) -> str:
+    owner, _, own = label.rpartition(" ")
+    return (
+        f"`{own}`"
+        if not owner
+        else f"the {owner[:-2]}"
+        if own == NUMBER
+        else f"the {owner} `{own}`"
+    )
 
 
 def _labelled(call: Expression, at: Site) -> tuple[tuple[str, ...], list[Expression]]:
@@ -413,6 +468,26 @@ def _labelled(call: Expression, at: Site) -> tuple[tuple[str, ...], list[Express
         message = "a normal takes its mean, then its spread labelled `sd:` or `variance:`"
         fault = Fault("normal", message, at, _NORMAL)
     raise next(decimal_commas(at.source, at), fault) if len(pairs) > count else fault
+
+
+def _copying(parent: Value, node: Owner) -> tuple[Formula, ...]:
+    """The cells of a row that takes the state of the same name as its parent's."""
+    own, theirs, at = node.domain, node.domains[parent.node], parent.at
+    message, hint = f"`{node.name}` cannot copy `{parent.node}`", own.described(node.name)
+    if not theirs.size:
+        raise Fault("copy", f"{message}, which is Gaussian and has no states", at)
+    if own.is_whole != theirs.is_whole and own.ends and theirs.ends:
+        hint = "write `whole` before the intervals of both"
+        raise Fault("copy", f"{message}, since only one holds whole numbers", at, hint)
+    sources = [list[int]() for _ in own.states]
+    for number, state in enumerate(theirs.states):
+        if (place := own.place(Word(state, state_number(state) is None, at))) is None:
+            raise Fault("copy", f"{message}, since it has no state `{state}`", at, hint)
+        if own.ends and theirs.ends and own.ends[place] != theirs.ends[number]:
+            raise Fault("copy", f"{message}, since their intervals `{state}` differ", at)
+        sources[place].append(number)
+    events = [In(parent.node, frozenset(states)) for states in sources]
+    return tuple([Indicator(event, at) if event.states else Number(ZERO, at) for event in events])
 
 
 def _one_for_each_state(row: Row, count: int, noun: str, size: int, hint: str | None = None) -> Row:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, assert_never
 import numpy as np
 
 from bnet import model
+from bnet.errors import TooLarge
 from bnet.model import ROW_TOLERANCE, Array, Intervals, NamedRows, Table, Term
 from bnet.numbers.arithmetic import (
     DECIMALS,
@@ -242,7 +243,11 @@ class Evaluation(RowDriver):
         if not isinstance(shape, Named):
             with np.errstate(divide="ignore"):
                 return np.log(numbers) if table.has_named_rows else numbers
-        logs, outside, is_covered = shape.log_rows(numbers, table.domain)
+        try:
+            logs, outside, is_covered = shape.log_rows(numbers, table.domain)
+        except TooLarge as error:
+            (cause,) = error.diagnostics
+            raise Fault("too-large", cause.message, grid.row.at, cause.help) from None
         if not is_covered.all():
             point = int(is_covered.argmin())
             fault = shape.uncovered(grid.row, outside[point])

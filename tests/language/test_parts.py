@@ -183,7 +183,7 @@ def test_a_root_is_not_replaced_by_other_intervals_of_the_same_names(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "bindings", ["A = Pop, f = g", "A = Pop, f[1] = nothing", "A = Pop, h = 1"]
+    "bindings", ["A = Pop, f = (g, 3)", "A = Pop, f[1] = nothing", "A = Pop, h = 1"]
 )
 def test_a_faulty_binding_does_not_hide_the_parts_nodes(tmp_path, bindings):
     (tmp_path / "part.bn").write_text("param f[1..2] = 1, 1\nnode A (x, y) ~ weights(f[1], f[2])")
