@@ -59,9 +59,9 @@ def unrolled(network: Network, recipe: TextRecipe, starts: Collection[int]) -> s
             if any(root in text for root in roots):
                 lines[entry.statement] = []
     with localcontext(CONTEXT):
-        for name, (start, (value, prior), scope, local) in declarer.parameters.of_parts.items():
+        for name, (start, (value, prior), scope) in declarer.parameters.of_parts.items():
             if start in lines:
-                bound = declarer.bindings.written.get(scope.copy.prefix + local)
+                bound = declarer.parameters.bound.get(name)
                 value, own = bound or (value, scope)
                 item = tree.Item(trees.verbatim(_text(value.at, value, own), "add"))
                 if prior and not bound:

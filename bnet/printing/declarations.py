@@ -14,6 +14,7 @@ from bnet.model import Array, Gaussian, Intervals, Network, Node, Pending, Table
 from bnet.model.names import tied_groups
 from bnet.model.states import interval_names
 from bnet.model.tabulation import TINY, float_rows, full_rows
+from bnet.numbers.distributions import COMPLEMENT, COMPOUND, NUMBER, is_compound, parts_of
 from bnet.numerals import exact_text
 from bnet.printing import trees
 from bnet.printing.printer import Described, paragraphs, printed, with_worth
@@ -308,9 +309,14 @@ def _numbers(network: Network, node: Node, rows: Array, table: Table | None = No
 
 def _named_row(rows: model.NamedRows, place: int) -> Expression:
     """It says how the values lie inside their intervals, which their masses would not."""
-    arguments = {label: number(own[place].item()) for label, own in rows.arguments.items()}
-    arguments.pop("complement", None)
-    own = call(rows.family, **arguments)
+
+    def written(family: str, values: Mapping[str, float]) -> Expression:
+        if is_compound(family):
+            return call(COMPOUND, *[written(*part[1:]) for part in parts_of(family, values)])
+        arguments = {label: number(x) for label, x in values.items() if label != COMPLEMENT}
+        return arguments[NUMBER] if family == NUMBER else call(family, **arguments)
+
+    own = written(rows.family, {label: x[place].item() for label, x in rows.arguments.items()})
     return call("truncated", own) if rows.is_truncated else own
 
 
