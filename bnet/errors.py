@@ -3,7 +3,9 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from bnet.diagnostics import Diagnostic
 
@@ -59,8 +61,22 @@ class Note(UserWarning):
     """A remark beside a result, which the command line prints after `note:`."""
 
 
+_heard: ContextVar[list[str]] = ContextVar("heard")
+
+
+@contextmanager
+def hearing_notes() -> Iterator[list[str]]:
+    """The notes that this thread makes meanwhile. `catch_warnings` would mix up threads."""
+    token = _heard.set(notes := list[str]())
+    try:
+        yield notes
+    finally:
+        _heard.reset(token)
+
+
 def note(message: str) -> None:
     """Warn from the caller's own line, which is where Python decides whether it is a repeat."""
+    _heard.get([]).append(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "bnet":
         frame, level = frame.f_back, level + 1
