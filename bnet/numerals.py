@@ -47,8 +47,8 @@ def percent_text(p: float) -> str:
         return f"{p:.0%}"
     if p >= 0.9995:
         return ">99.9%"
-    if p < 1e-300:
-        return "<1e-298%"
+    if p < 1e-5:  # a percentage with an exponent is read as a probability
+        return "<1e-300" if p < 1e-300 else significant(p, 2)
     return f"{p:.1%}" if p >= 0.00995 else significant(100 * p, 2) + "%"
 
 

@@ -68,7 +68,7 @@ def test_version(cli):
 def test_only_certainty_prints_as_0_or_1():
     texts = map(probability_text, [0, 2.791e-4, 0.16102, 0.99996, 1 - 1e-12, 1])
     assert list(texts) == ["0", "2.791e-4", "0.1610", "0.999960", ">0.9999999", "1"]
-    assert list(map(percent_text, [0, 1e-6, 0.99999, 1])) == ["0%", "1.0e-4%", ">99.9%", "100%"]
+    assert list(map(percent_text, [0, 1e-6, 0.99999, 1])) == ["0%", "1.0e-6", ">99.9%", "100%"]
 
 
 def test_names_stay_text(cli, tmp_path):
