@@ -74,7 +74,7 @@ def lark_parser() -> "lark.Lark":
         grammar = stream.read()
     options = {"parser": "lalr", "lexer": "basic", "start": _STARTS, "keep_all_tokens": True}
     checksum = zlib.crc32(f"{grammar}{options}".encode())
-    if path := _cache_path(f"parser-{lark.__version__}-{checksum:08x}.pickle"):
+    if path := cache_path(f"parser-{lark.__version__}-{checksum:08x}.pickle"):
         with suppress(Exception), open(path, "rb") as saved:  # a damaged pickle raises anything
             return lark.Lark.load(saved)
     parser = lark.Lark(grammar, transformer=TreeBuilder(), **options)
@@ -85,7 +85,7 @@ def lark_parser() -> "lark.Lark":
     return parser
 
 
-def _cache_path(name: str) -> str | None:
+def cache_path(name: str) -> str | None:
     """None unless the folder is the user's alone, since loading a pickle can run any code."""
     folder = user_cache_dir("bnet")
     path = os.path.join(folder, name)

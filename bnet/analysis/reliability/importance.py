@@ -132,12 +132,16 @@ def top_event(
     return label, question.event, case
 
 
-def _top_gate(network: Network) -> Target:
+def top_gates(network: Network) -> list[Node]:
+    """The sequences of the event trees, or else the gates that no other gate reads."""
     gates = [node for node in network.nodes.values() if isinstance(node.distribution, When)]
     read = {parent for gate in gates for parent in gate.parents}
     tops = [gate for gate in gates if gate.parents and gate.name not in read]
-    tops = [network.nodes[name] for name in network.sequences] or tops
-    if len(tops) != 1:
+    return [network.nodes[name] for name in network.sequences] or tops
+
+
+def _top_gate(network: Network) -> Target:
+    if len(tops := top_gates(network)) != 1:
         ways = listing([f"{gate.name}={gate.states[0]}" for gate in tops])
         kind = "sequences" if network.sequences else "top gates"
         raise QueryError(
