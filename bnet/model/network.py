@@ -17,7 +17,7 @@ from bnet.limits import MAX_NODES
 from bnet.model.arrays import as_dict, rows_in_order
 from bnet.model.checks import first_repeated, node_faults
 from bnet.model.events import Helper
-from bnet.model.nodes import Array, Computed, Decision, Node, Pending, member_of
+from bnet.model.nodes import Array, Computed, Decision, Node, Pending, When, member_of
 from bnet.model.questions import Expectation
 from bnet.model.relabelling import following_labels
 
@@ -347,3 +347,11 @@ def _parents_first(nodes: dict[str, Node]) -> tuple[str, ...]:
     except CycleError as error:
         message = f"these nodes form a cycle: {' -> '.join(error.args[1])}"
         raise ModelError([Diagnostic("cycle", message)]) from None
+
+
+def top_gates(network: Network) -> list[Node]:
+    """The sequences of the event trees, or else the gates that no other gate reads."""
+    gates = [node for node in network.nodes.values() if isinstance(node.distribution, When)]
+    read = {parent for gate in gates for parent in gate.parents}
+    tops = [gate for gate in gates if gate.parents and gate.name not in read]
+    return [network.nodes[name] for name in network.sequences] or tops

@@ -45,6 +45,7 @@ from bnet.model import (
 )
 from bnet.model.events import substituted
 from bnet.model.names import Names, find_nodes
+from bnet.model.network import top_gates
 from bnet.numerals import power_of_ten_text, probability_text, significant
 from bnet.report import Bar, Block, Cell, Grid, Records, Report, Result, Styled
 from bnet.results.numerics import FAINT, from_log, log_sum
@@ -130,14 +131,6 @@ def top_event(
     if not isinstance(question, Question):
         raise QueryError(f"`{label}` is a mean, where an event is needed", help="write Top=failed")
     return label, question.event, case
-
-
-def top_gates(network: Network) -> list[Node]:
-    """The sequences of the event trees, or else the gates that no other gate reads."""
-    gates = [node for node in network.nodes.values() if isinstance(node.distribution, When)]
-    read = {parent for gate in gates for parent in gate.parents}
-    tops = [gate for gate in gates if gate.parents and gate.name not in read]
-    return [network.nodes[name] for name in network.sequences] or tops
 
 
 def _top_gate(network: Network) -> Target:
