@@ -6,7 +6,7 @@ The page's `cards.js` makes the same cards from the same answers.
 from collections import Counter
 from collections.abc import Sequence, Sized
 from contextlib import suppress
-from typing import NamedTuple, assert_never
+from typing import TYPE_CHECKING, NamedTuple, assert_never
 
 import networkx as nx
 import numpy as np
@@ -25,8 +25,11 @@ from bnet.numerals import percent_text, significant
 from bnet.results.distributions import Marginal
 from bnet.results.posteriors import Posteriors
 
+if TYPE_CHECKING:
+    from bnet.decisions.results import Strategy
+
 FIXED = ("observed", "set")
-ABOUT_OPTIONS = (
+_ABOUT_OPTIONS = (
     "Beliefs follow the best strategy, and a decision's bars show how often it takes each option. "
     "Where one choice is always the best, EU is the expected utility of each option."
 )
@@ -39,8 +42,25 @@ class Answers(NamedTuple):
 
     beliefs: Posteriors
     utilities: dict[str, float]  # the expected value of each
-    options: dict[str, list[str]]  # for an open decision, what each option is worth
-    advice: Sequence[str] = ()  # lines that give the best strategy and its worth
+    strategy: "Strategy | None" = None
+
+    def options(self, decision: str) -> list[str] | None:
+        """What each is worth. No one number says that where the choice depends on what is known."""
+        rows = self.strategy.policies.get(decision, []) if self.strategy else []
+        if len(rows) != 1 or len(rows[0].options) < len(self.beliefs[decision].node.states):
+            return None
+        return [f"EU {text}" for text in rows[0].worths]
+
+    @property
+    def advice(self) -> list[str]:
+        """Lines that give the best strategy and its worth."""
+        if not (self.strategy and self.strategy.policies):
+            return []
+        steps = [row.text(name) for name, rows in self.strategy.policies.items() for row in rows]
+        if (more := len(steps) - _MOST_ADVICE) > 0:
+            steps[_MOST_ADVICE:] = [f"and {more:,} more, which bnet decide lists"]
+        worth = significant(self.strategy.expected_utility)
+        return [f"The best strategy has the expected utility {worth}", *steps, _ABOUT_OPTIONS]
 
 
 def has_conditions(given: Given, options: Options) -> bool:
@@ -77,7 +97,7 @@ def _unanswerable(network: Network) -> set[str]:
     return {name for layer in nx.bfs_layers(network.graph, pending) for name in layer}
 
 
-def _without_options(case: Scenario, names: list[str]) -> Answers:
+def _without_strategy(case: Scenario, names: list[str]) -> Answers:
     unanswerable = _unanswerable(case.network)
     nodes = [case.original.nodes[name] for name in names if name not in unanswerable]
     return Answers(
@@ -87,36 +107,24 @@ def _without_options(case: Scenario, names: list[str]) -> Answers:
             for node in nodes
             if isinstance(node.distribution, Utility)
         },
-        {},
     )
 
 
 def answers(case: Scenario, names: list[str]) -> Answers:
-    found, network = _without_options(case, names), case.original
-    if {*network.decisions} <= {action.node for action in case.interventions}:
+    found, network = _without_strategy(case, names), case.original
+    is_open = {*network.decisions} - {action.node for action in case.interventions}
+    if not network.decisions or (not is_open and _unanswerable(network)):
         return found
     from bnet.decisions import decide  # most diagrams start sooner without it
 
     conditions: Options = {**_budget(case), "do": case.interventions}
-    strategy = decide(network, case.findings, **conditions)
-    # Where the choice depends on what is known, no one number is an option's worth.
-    options = {
-        name: [f"EU {text}" for text in rows[0].worths]
-        for name, rows in strategy.policies.items()
-        if len(rows) == 1 and len(rows[0].options) == len(network.nodes[name].states)
-    }
-    steps = [row.text(name) for name, rows in strategy.policies.items() for row in rows]
-    if len(steps) > _MOST_ADVICE:
-        steps[_MOST_ADVICE:] = [f"and {len(steps) - _MOST_ADVICE:,} more, which bnet decide lists"]
-    worth = significant(strategy.expected_utility)
-    advice = [f"The best strategy has the expected utility {worth}", *steps]
-    return found._replace(options=options, advice=advice)
+    return found._replace(strategy=decide(network, case.findings, **conditions))
 
 
 def prior_answers(case: Scenario, names: list[str]) -> Answers | None:
     """Evidence can cut a network into parts that are cheap, so the prior may be out of reach."""
     with suppress(TooLarge):
-        return _without_options(scenario(case.original, **_budget(case)), names)
+        return _without_strategy(scenario(case.original, **_budget(case)), names)
     return None
 
 
@@ -165,7 +173,7 @@ def make_card(box: Box, found: Answers, before: Answers | None, roles: dict[str,
     belief = beliefs[shown[0]]
     prior = before.beliefs[shown[0]] if before and _are_alike(before.beliefs, shown) else None
     if box.form == "rows" and isinstance(belief, Marginal):
-        options = None if box.is_plate else found.options.get(box.name)
+        options = None if box.is_plate else found.options(box.name)
         return _with_rows(Card(role, notes), belief, prior, options)
     return Card(
         role,

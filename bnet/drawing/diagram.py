@@ -11,7 +11,6 @@ from bnet.diagnostics import listing
 from bnet.drawing import boxes, style
 from bnet.drawing.boxes import BoxStyle
 from bnet.drawing.cards import (
-    ABOUT_OPTIONS,
     Card,
     answers,
     finding_roles,
@@ -21,7 +20,7 @@ from bnet.drawing.cards import (
 )
 from bnet.drawing.graph import DotGraph
 from bnet.drawing.outline import Box, Outline
-from bnet.drawing.picture import Picture, dot_picture
+from bnet.drawing.picture import Picture, dot_picture, render_dot
 from bnet.errors import BnetError
 from bnet.findings.conditions import Options
 from bnet.findings.parsing import Given
@@ -67,6 +66,13 @@ def draw(
     # The structure alone needs no numbers, and no strategy for its decisions.
     is_asked = beliefs or has_conditions(given, options)
     case = scenario(network, given, **options) if is_asked else None
+    source = _source(network, outline, case, tables, options)
+    return dot_picture(source, partial(page, outline or network, case))
+
+
+def _source(
+    network: Network, outline: Outline | None, case: Scenario | None, tables: bool, options: Options
+) -> str:
     if outline is None:
         from bnet.drawing.event_trees import event_tree_graph
 
@@ -81,7 +87,7 @@ def draw(
         values = (f"{name} = {float(value):.15g}" for name, value in changed.items())
         remarks += boxes.lines(f"with {', '.join(values)}")
     title = [boxes.text(network.title, bold=True)] if network.title else []
-    return dot_picture(_captioned(graph, title + remarks), partial(_page, outline or network, case))
+    return _captioned(graph, title + remarks)
 
 
 def draw_path(
@@ -101,11 +107,18 @@ def draw_path(
     return dot_picture(_captioned(graph, boxes.lines(caption)))
 
 
-def _page(shown: Outline | Network, case: Scenario | None) -> str:
+def page(shown: Outline | Network, case: Scenario | None, pins: Sequence[str] = ()) -> str:
+    """The interactive page as one file. Where scripts do not run, it shows the beliefs."""
     # A still picture starts sooner without it.
     from bnet.drawing.page.single_file import single_file
 
-    return single_file(Outline(shown) if isinstance(shown, Network) else shown, case)
+    outline = Outline(shown) if isinstance(shown, Network) else shown
+
+    def still() -> bytes:
+        network = outline.network
+        return render_dot(_source(network, outline, case or scenario(network), False, {}), "svg")
+
+    return single_file(outline, case, pins, still)
 
 
 def _beliefs(outline: Outline, case: Scenario) -> tuple[dict[str, Card], list[str]]:
@@ -116,9 +129,7 @@ def _beliefs(outline: Outline, case: Scenario) -> tuple[dict[str, Card], list[st
     cards = {box.key: make_card(box, found, before, roles) for box in outline.boxes}
     lines = [_legend(list(cards.values()), before is not None)] if is_conditioned else []
     lines += _conditions(case, outline.box_of)
-    if found.advice:
-        lines += [line for text in (*found.advice, ABOUT_OPTIONS) for line in boxes.lines(text)]
-    return cards, lines
+    return cards, lines + [line for text in found.advice for line in boxes.lines(text)]
 
 
 def _conditions(case: Scenario, shown: Collection[str]) -> list[str]:

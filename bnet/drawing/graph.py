@@ -99,7 +99,8 @@ class DotGraph:
     def _submodel(self, path: tuple[str, ...]) -> graphviz.Digraph:
         if path not in self._clusters:
             self._submodel(path[:-1])
-            self._clusters[path] = self._cluster(path[-1], style="dashed,rounded", labeljust="l")
+            look = {"style": "dashed,rounded", "labeljust": "l", "class": "submodel"}
+            self._clusters[path] = self._cluster(path[-1], **look)
         return self._clusters[path]
 
     def _add(self, box: Box, look: dict[str, str]) -> None:
@@ -110,7 +111,8 @@ class DotGraph:
         inside.node(box.key, id=box.key, **look)
         self._wired.clear()
         gate = box.members[-1].distribution
-        if box.key not in self._severed and not self._lit and isinstance(gate, When | NoisyMax):
+        has_gates = box.members[-1].parents and box.key not in self._severed and not self._lit
+        if has_gates and isinstance(gate, When | NoisyMax):
             self._wire_gate(inside, box, gate)
         for parent in self.outline.parents(box):
             if (tail := self.outline.box_of[parent].key) not in self._wired:

@@ -10,10 +10,22 @@ import networkx as nx
 
 from bnet.arguments import whole
 from bnet.diagnostics import listing
-from bnet.drawing.plots import binning
+from bnet.drawing.plots import positions
 from bnet.errors import TooLarge
-from bnet.model import Computed, Intervals, Kind, Levels, Network, Node, Pending, Utility, member_of
+from bnet.model import (
+    Computed,
+    Intervals,
+    Kind,
+    Levels,
+    Network,
+    Node,
+    Pending,
+    Utility,
+    When,
+    member_of,
+)
 from bnet.model.names import Names, find_nodes, range_name
+from bnet.model.tabulation import truth
 
 MAX_BOXES = 1500
 MAX_ARROWS = 5000
@@ -52,8 +64,8 @@ class Box(NamedTuple):
         match kind := self.kind:
             case Kind.DISCRETE:
                 node = self.members[0]
-                can_plot = binning(node) and not (self.is_plate and node.values is None)
-                return "plot" if can_plot else "rows"
+                is_listed = positions(node) is None or (self.is_plate and node.values is None)
+                return "rows" if is_listed else "plot"
             case Kind.DECISION:
                 return "rows"
             case Kind.GAUSSIAN:
@@ -161,6 +173,8 @@ class Outline:
             yield f"{formula[:_LONGEST_FORMULA]}{'…' * cut}"
         if any(isinstance(member.distribution, Pending) for member in members):
             yield "no numbers yet"
+        if isinstance(gate := node.distribution, When) and not node.parents:
+            yield f"always {node.states[0 if truth(gate.event, {}) else 1]}"
         model = self._first_tied[node.tie]
         is_same_repeat = node.member and model.member and node.member.repeat == model.member.repeat
         if node.tie and model is not node and not is_same_repeat:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnet.model import Array, Intervals, Node
 from bnet.numerals import significant
 from bnet.results.distributions import Marginal, Mixture
+from bnet.results.posteriors import NARROW, body
 
 MOST_ROWS = 12
 BINS = 26
@@ -39,38 +40,42 @@ class Band(NamedTuple):
     high: str
 
 
-class Binning(NamedTuple):
-    """How the states of a numeric node fall into the columns of its histogram."""
-
-    column: list[int]  # by state
-    widths: list[int]  # by column, in states
-    low: str
-    high: str
-
-
-def binning(node: Node) -> Binning | None:
-    """None for a node that is shown as a row for each state."""
+def positions(node: Node) -> Array | None:
+    """Where each state stands on a histogram's axis. None if it has a row for each state."""
     # Intervals stand side by side whatever their widths, since an end may be open.
-    values = np.arange(len(node.states)) if isinstance(node.scale, Intervals) else node.values
-    if len(node.states) <= MOST_ROWS or values is None:
+    if (count := len(node.states)) <= MOST_ROWS:
         return None
-    order = np.argsort(values)
-    gaps = np.diff(values[order])
-    if np.allclose(gaps, gaps[0], atol=0):
-        column = np.argsort(order) // math.ceil(len(order) / BINS)
+    return np.arange(count, dtype=float) if isinstance(node.scale, Intervals) else node.values
+
+
+def _binned(marginals: list[Marginal], places: Array) -> tuple[list[Any], Any, tuple[str, str]]:
+    """Each one's mass by column, the columns' widths in states, and the texts at the ends.
+
+    If the bodies are narrow, the axis holds only those, and its end columns take in the tails.
+    """
+    order = np.argsort(places, kind="stable")
+    places, weights = places[order], [belief.probabilities[order] for belief in marginals]
+    bodies = [body(own.tolist()) for own in weights]
+    first, last = min(own[0] for own in bodies), max(own[-1] for own in bodies)
+    if not 0 < places[last] - places[first] < NARROW * np.ptp(places):
+        first, last = 0, len(places) - 1
+    kept = places[first : last + 1]
+    if np.allclose(np.diff(kept), kept[1] - kept[0], atol=0):
+        column = np.arange(len(kept)) // math.ceil(len(kept) / BINS)
         widths = np.bincount(column)
     else:
-        place = (values - values.min()) / np.ptp(values)
-        column, widths = np.minimum(place * BINS, BINS - 1).astype(int), np.ones(BINS, int)
-    return Binning(column.tolist(), widths.tolist(), node.states[order[0]], node.states[order[-1]])
+        column = np.minimum((kept - kept[0]) / np.ptp(kept) * BINS, BINS - 1).astype(int)
+        widths = np.ones(BINS, int)
+    column = np.pad(column, (first, beyond := len(places) - 1 - last), "edge")
+    low, high = (marginals[0].node.states[order[end]] for end in (first, last))
+    ends = "≤ " * (first > 0) + low, "≥ " * (beyond > 0) + high
+    return [np.bincount(column, own, len(widths)) for own in weights], widths, ends
 
 
 def histogram(belief: Belief, prior: Belief | None, is_fixed: bool) -> Histogram:
-    both = [belief] if prior is None else [belief, prior]
-    if bins := binning(belief.node):
-        tails, ends, widths = _USUAL_TAILS, (bins.low, bins.high), np.array(bins.widths)
-        marginals = [b for b in both if isinstance(b, Marginal)]
-        masses = [np.bincount(bins.column, b.probabilities, len(widths)) for b in marginals]
+    both, tails = [belief] if prior is None else [belief, prior], _USUAL_TAILS
+    if (places := positions(belief.node)) is not None:
+        masses, widths, ends = _binned([b for b in both if isinstance(b, Marginal)], places)
     else:
         mixtures = [b for b in both if isinstance(b, Mixture)]
         (low, high, tails), widths = _axis(mixtures), np.ones(BINS, int)

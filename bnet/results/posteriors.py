@@ -1,7 +1,8 @@
 """What `query` and `joint` return, and how they read."""
 
+from bisect import bisect
 from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from typing import TYPE_CHECKING
 
 from bnet.inference.scenarios import Scenario
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
     from fractions import Fraction
 
 _MOST_NUMERIC_STATES_LISTED = 24
-_BINS = 12
-_SPIKE = 0.2  # a likeliest state with more than this gets a bar of its own
+BINS = 12
+SPIKE = 0.2  # a likeliest state with more than this gets a bar of its own
+TAIL = 0.005  # of the mass, on either side of a distribution's body
+NARROW = 0.25  # a body with less than this share of the axis is shown by itself
 
 
 def evidence_line(log10: float, is_density: bool) -> str:
@@ -154,11 +157,23 @@ def _likeliest(marginal: Marginal) -> str:
     return max(marginal, key=marginal.__getitem__)
 
 
+def body(weights: Sequence[float]) -> range:
+    """The places between a distribution's tails, leaving aside a spike such as "no loss"."""
+    most = max(weights)
+    others = [0 if weight == most > SPIKE else weight for weight in weights]
+    below = list(accumulate(others if any(others) else weights))
+    start, last = (bisect(below, below[-1] * share) for share in (TAIL, 1 - TAIL))
+    start = max(0, min(start, len(weights) - BINS))
+    return range(start, min(len(weights), max(last + 1, start + BINS)))
+
+
 def _bins(marginal: Marginal) -> Iterator[tuple[str, float]]:
     states, weights = list(marginal), list(marginal.values())
-    width = -(-len(states) // _BINS)
-    cuts = {*range(0, len(states), width), len(states)}
-    if (most := max(weights)) > _SPIKE:
+    if len(shown := body(weights)) >= NARROW * len(states):
+        shown = range(len(states))
+    width = -(-len(shown) // BINS)
+    cuts = {0, *range(shown.start, min(shown.stop + width, len(states)), width), len(states)}
+    if (most := max(weights)) > SPIKE:
         cuts |= {weights.index(most), weights.index(most) + 1}
     spans = list(pairwise(sorted(cuts)))
     for (start, stop), share in zip(spans, shares([sum(weights[a:b]) for a, b in spans])):

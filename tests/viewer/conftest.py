@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import bnet
+from bnet.editor.view import server
 from tests.viewer.browsing import launch
 
 
@@ -19,10 +20,22 @@ def browser():
         browser.close()
 
 
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    """The viewer keeps its scenes here, and not among the user's."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr(server, "cache_path", lambda name: str(folder / name))
+
+
 @pytest.fixture
-def page(browser):
+def device():
+    return {"viewport": {"width": 1280, "height": 800}}
+
+
+@pytest.fixture
+def page(browser, device):
     """A tab that fails the test on any script error, dialog or outside request."""
-    page, mishaps = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page, mishaps = browser.new_page(**device), []
     own = ("http://127.0.0.1:", "file:", "blob:", "data:", "about:")
     page.set_default_timeout(15_000)
     page.on("pageerror", mishaps.append)
@@ -65,6 +78,17 @@ def served(page, model):
     replies.set()
     for viewer in viewers:
         viewer.close()
+
+
+@pytest.fixture(params=["served", "sent"])
+def opened(request, model):
+    """Opens a model in the viewer, and then as a single file."""
+    show = request.getfixturevalue(request.param)
+    if request.param == "served":
+        return show
+    return lambda source, *given, **options: show(
+        bnet.load(model(source) if isinstance(source, str) else source), *given, **options
+    )
 
 
 @pytest.fixture

@@ -84,6 +84,7 @@ def tab(tmp_path):
             firefox.terminate()
 
 
+@pytest.mark.filterwarnings("ignore::bnet.Note")
 def test_observe_slide_reload_and_pin(tab, networks, example, tmp_path):
     ill = '.box[data-node="Condition"] [data-state="present"] .value'
     bnet.draw(example("screening")).save(tmp_path / "page.html")
@@ -100,3 +101,8 @@ def test_observe_slide_reload_and_pin(tab, networks, example, tmp_path):
             tab.type("/cond")
             tab.click('[aria-label="Pin Condition"]')
             tab.find("#advice", "Retest")
+    bnet.draw(example("oil")).save(tmp_path / "oil.html")
+    tab.load("navigate", url=(tmp_path / "oil.html").as_uri())
+    tab.find("#worth", "22.50")
+    tab.click('.box[data-node="Structure"] [data-state="diffuse"]')
+    tab.find("#worth", "-10.00")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bnet
+from tests.decisions.diagrams import random_diagram
 from tests.reference import awkward_network
 from tests.viewer.browsing import box, expect, findings, row, status, type_in, value
 
@@ -15,9 +16,9 @@ ASK = """async ([findings, values]) => {
   const { board, about } = backend.answer({ findings: [], parameters: [] });
   const parameters = about.parameters.filter(({ name }) => name in values)
     .map(({ name, written }) => [name, values[name], written]);
-  const { beliefs, evidence, problems } = backend.answer({ findings, parameters });
+  const { beliefs, evidence, problems, strategy, early } = backend.answer({ findings, parameters });
   const names = board.boxes.flatMap((box) => box.members.map(([name]) => name));
-  return JSON.stringify({ names, beliefs, evidence, problems });
+  return JSON.stringify({ names, beliefs, evidence, problems, strategy, early });
 }"""
 
 GATES = """
@@ -82,7 +83,7 @@ def test_sliders_move_formulas_and_gates_and_keep_zeros_exact(page, sent):
 @pytest.mark.filterwarnings("ignore::bnet.Note")
 def test_it_agrees_on_the_examples_with_every_slider_moved(page, sent, example, name):
     sent(network := example(name))
-    sliders = page.locator(".parameter").all_text_contents()
+    sliders = page.locator(".parameter label").all_text_contents()
     values = {slider: repr(0.9 * network.parameters[slider]) for slider in sliders}
     last = network.nodes[network.order[-1]]
     agree(page, network, {last.name: last.states[0]}, values)
@@ -104,6 +105,64 @@ def test_interventions_likelihoods_and_events_can_be_lifted(page, sent):
     )
 
 
+def agree_on_advice(page, network, given, values=None):
+    reply = ask(page, [["given", *finding] for finding in given.items()], values)
+    network = network.with_parameters(values or {})
+    try:
+        best = bnet.decide(network, given)
+    except bnet.EvidenceError as error:
+        assert f"`{reply['early']['decision']}`, which is still open" in error.text
+        return
+    except bnet.ImpossibleEvidence:
+        assert reply["problems"]
+        return
+    assert reply["strategy"]["worth"] == pytest.approx(best.expected_utility, rel=1e-11, abs=1e-12)
+    expected = [(name, row) for name, rows in best.policies.items() for row in rows]
+    rows = reply["strategy"]["rows"]
+    if any(row["ties"] for row in rows) or any(row.ties for _, row in expected):
+        return  # either of two strategies may be shown
+    found = {(row["decision"], frozenset(map(tuple, row["given"]))): row for row in rows}
+    assert len(found) == len(expected)
+    for name, row in expected:
+        own = found[name, frozenset(row.given.items())]
+        assert (own["choice"], own["probability"]) == (row.choice, pytest.approx(row.probability))
+        assert dict(own["options"]) == pytest.approx(row.options)
+    beliefs = bnet.query(network, None, given)
+    for name, belief in zip(reply["names"], reply["beliefs"], strict=True):
+        wanted = best.utilities.get(name)
+        if wanted is None:
+            assert belief == pytest.approx(list(beliefs[name].values()))
+        else:
+            assert belief["mean"] == pytest.approx(wanted)
+    assert reply["evidence"]["log10"] == pytest.approx(beliefs.log10_evidence, abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::bnet.Note")
+def test_it_advises_as_decide_does_on_random_diagrams(page, sent):
+    for seed in range(8):
+        sent(network := random_diagram(seed))
+        agree_on_advice(page, network, {})
+        for node in network.nodes.values():
+            if node.states:
+                agree_on_advice(page, network, {node.name: node.states[-1]})
+
+
+@pytest.mark.filterwarnings("ignore::bnet.Note")
+def test_its_advice_follows_sliders_in_tables_and_utilities(page, sent, example):
+    sent(network := example("cohort", years=8))
+    for values in ({}, {"wtp": "2000"}, {"wtp": "9e4", "prev": "1/3", "cTx": "100"}):
+        agree_on_advice(page, network, {}, values)
+    agree_on_advice(page, network, {"Strategy": "two", "Treated": "yes"}, {"discount": "0"})
+    sent(
+        network := bnet.loads(
+            "param gain = 3\nnode N[1..3] (0, 1) ~ 0.4, rest\ndecision D (2, 1) given N[1]\n"
+            "utility U = gain * max(sum(N) - 1, 0) * (D = 2) - 2 * (D = 2)\nutility Base = gain"
+        )
+    )
+    agree_on_advice(page, network, {}, {"gain": "2.5"})
+    expect(box(page, "U")).not_to_contain_text("3 *")
+
+
 def test_a_reader_clicks_slides_and_meets_a_clash(page, sent, example):
     sent(example("screening"))
     row(page, "Test", "positive").click()
@@ -117,7 +176,7 @@ def test_a_reader_clicks_slides_and_meets_a_clash(page, sent, example):
         .ranking[0]
         .bits
     )
-    expect(page.locator("#advice li")).to_have_text([f"Retest{bits:#.2g} bits"])
+    expect(page.locator("#advice li")).to_have_text([f"Retest{bits:#.4g} bits"])
     expect(page.locator("#command-section")).to_be_hidden()
 
     sent(example("fault_tree"), ["Power=lost", "Pump[1]=ok"])
@@ -139,12 +198,16 @@ def test_names_stay_text(page, sent):
     [
         ("node X ~ normal(0, sd: 1)", "`X` is Gaussian"),
         ("node A (y, n) ~ ?", "`A` has no numbers yet"),
-        ("decision D (y, n)\nutility U = (D = y)", "`D` is a decision"),
+        (
+            "decision D[0] (y, n)\ndecision D[t in 1..30] (y, n) given D[t-1]\n"
+            "utility U = (D[30] = y)",
+            "cannot hold this model",
+        ),
     ],
 )
 def test_what_it_cannot_hold_is_refused(cli, model, tmp_path, text, reason):
     result = cli("draw", model(text), "-o", tmp_path / "page.html")
-    assert result.code == 1 and reason in result.err and not (tmp_path / "page.html").exists()
+    assert result.code and reason in result.err and not (tmp_path / "page.html").exists()
 
 
 def test_a_plan_too_large_is_refused(public):
@@ -158,5 +221,5 @@ def test_a_parameter_of_a_named_distribution_is_fixed_with_a_note(page, sent):
     )
     with pytest.warns(bnet.Note, match="no slider for p"):
         sent(network)
-    expect(page.locator(".parameter")).to_have_text(["q"])
+    expect(page.locator(".parameter label")).to_have_text(["q"])
     expect(page.locator("#about")).to_contain_text("p = 0.5")

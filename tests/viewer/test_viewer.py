@@ -188,7 +188,7 @@ def test_sliders_suit_their_values_and_a_bad_one_is_marked(page, served):
     page.get_by_label("t", exact=True).fill("500")
     type_in(page, "Value of rate", "-1")
     status(page, "old")
-    expect(page.locator(".parameter.culprit")).to_have_text(["rate"])
+    expect(page.locator(".parameter.culprit label")).to_have_text(["rate"])
 
 
 def test_it_opens_on_a_fault_and_enters_the_findings_once_that_is_mended(page, served):
@@ -220,10 +220,10 @@ def test_a_diagnosis_without_the_diagram(page, served):
     expect(page.locator("#finder")).to_contain_text("No match")
     page.fill("#search", "n2")
     page.click('#finder [data-node="N2"] [data-state="b"]')
-    expect(page.locator("#pins li")).to_have_text(["b88.9%", "a11.1%"])
+    expect(page.locator("#pins li")).to_have_text(["b0.8889", "a0.1111"])
     expect(page.locator("#moved")).to_contain_text("Root causea: 50.0% → 11.1%")
     # H(5/18) - H(0.9)/9 - 8 H(0.2)/9
-    expect(page.locator("#advice li").first).to_have_text("N10.16 bits")
+    expect(page.locator("#advice li").first).to_have_text(re.compile(r"N10\.15\d\d bits"))
 
 
 def test_texts_keep_to_their_room_in_a_wide_font(page, served):
@@ -251,7 +251,7 @@ def test_a_plate_shows_all_its_members(page, served):
     value(page, "S[0]", "old").to_have_text("0% – 63.4%")
     box(page, "S[0]").locator(".name").click()
     page.get_by_label("Member").select_option("S[2]")
-    expect(page.locator('#details [data-state="old"]')).to_have_text("old 2.0%")
+    expect(page.locator('#details [data-state="old"]')).to_have_text("old 0.01990")
 
 
 def test_intervals_events_and_tables_to_come(page, served):
@@ -285,15 +285,6 @@ def test_a_click_fixes_a_decision(page, served):
     row(page, "Coat", "off").click()
     expect(box(page, "Comfort").locator(".summary")).to_have_text("expected -2.000")
     findings(page).to_have_text(["Coat = off"])
-
-
-@pytest.mark.filterwarnings("ignore::bnet.Note")
-def test_a_finding_after_an_open_decision_is_blamed_until_that_is_fixed(page, served):
-    served("treatment")
-    row(page, "Result", "positive").click()
-    expect(page.locator("#findings .culprit")).to_have_count(1)
-    row(page, "Test", "yes").click()
-    value(page, "Condition", "present").to_have_text("81.8%")  # 0.18 / 0.22
 
 
 def test_a_stopped_server_leaves_the_picture_marked_as_old(page, served):

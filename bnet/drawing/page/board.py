@@ -14,21 +14,30 @@ from bnet.drawing import style
 from bnet.drawing.graph import DotGraph
 from bnet.drawing.outline import Box, Outline, state_labels
 from bnet.drawing.picture import render_dot
-from bnet.drawing.plots import MOST_ROWS, binning
+from bnet.drawing.plots import BINS, MOST_ROWS, positions
 from bnet.drawing.tables import definition
 from bnet.errors import EvidenceError, QueryError
 from bnet.findings.kinds import Finding, Holds, Observed, Randomised, Reading, Weighted
 from bnet.findings.parsing import read_findings, read_likelihoods
 from bnet.inference import Scenario
 from bnet.model import Helper, Intervals, Kind, Network, Node
+from bnet.model.network import top_gates
 from bnet.numbers.insides import Inside, is_named
 from bnet.numerals import exact_text
+from bnet.results import posteriors
 
 Json: TypeAlias = dict[str, Any]
 
 MOST_TABLE_ROWS, MOST_TABLE_COLUMNS = 200, 12
 # In points. The page draws each box from these, and fits its texts into it.
 _METRICS = {"head": 24, "line": 14, "row": 20, "bar": 76, "numbers": 92, "mostRows": MOST_ROWS}
+_BINNING = {
+    "bins": BINS,
+    "least": posteriors.BINS,
+    "spike": posteriors.SPIKE,
+    "tail": posteriors.TAIL,
+    "narrow": posteriors.NARROW,
+}
 _HEIGHTS = {"plot": 108, "value": 36}
 _CHARACTER, _LEAST_WIDTH, _WIDEST_NAME, _WIDEST_STATE = 7.0, 196, 270, 140
 _CODE = "<!-- code -->"
@@ -70,12 +79,13 @@ def _shape(box: Box, settable: Container[str], is_moving: bool) -> Json:
         "form": form,
         "isPending": box.is_pending,
         "canBeSet": node.name in settable and box.kind in (Kind.DISCRETE, Kind.GAUSSIAN),
-        "members": [(member.name, " ".join(member.title.split())) for member in box.members],
+        "members": [(n.name, " ".join(n.title.split()), n.description) for n in box.members],
+        "submodel": box.submodel,
         "states": node.states,
         "labels": labels,
         **_numbers(node, is_moving),
         "edges": [edge if math.isfinite(edge) else None for edge in edges] or None,
-        "binning": binning(node),
+        "positions": None if (places := positions(node)) is None else places.tolist(),
         "width": round(max(*widths, _LEAST_WIDTH)),
         "height": _METRICS["head"]
         + _METRICS["line"] * (len(box.remarks) + 2 * box.is_plate)
@@ -100,7 +110,14 @@ def board(outline: Outline, settable: Container[str]) -> Json:
         is_compared = node.name in compared and isinstance(node.scale, Intervals)
         return is_compared or getattr(node.distribution, "is_at_midpoints", False)
 
-    shapes = {box.key: _shape(box, settable, moves(box.members[0])) for box in outline.boxes}
+    # A gate on one node, or one that feeds a table, is only a definition.
+    gates = [] if network.sequences else top_gates(network)
+    tops = {g.name for g in gates if g.parents[1:] and not network.graph.out_degree(g.name)}
+    shapes = {}
+    for box in outline.boxes:
+        is_top = box.members[0].name in tops
+        marked = box._replace(remarks=[*box.remarks, *["top event"] * is_top])
+        shapes[box.key] = _shape(marked, settable, moves(box.members[0])) | {"isTop": is_top}
 
     def look(box: Box) -> dict[str, str]:
         size = {side: str(shapes[box.key][side] / 72) for side in ("width", "height")}
@@ -112,13 +129,14 @@ def board(outline: Outline, settable: Container[str]) -> Json:
         "svg": _laid_out(source),
         "boxes": list(shapes.values()),
         "metrics": _METRICS,
+        "binning": _BINNING,
         "roles": style.ROLES,
     }
 
 
 def details(network: Network, node: Node) -> Json:
     grid = definition(network, node, MOST_TABLE_ROWS, MOST_TABLE_COLUMNS)
-    return {"name": node.name, "description": node.description, "grid": grid._asdict()}
+    return {"name": node.name, "grid": grid._asdict()}
 
 
 class Entry(NamedTuple):

@@ -3,6 +3,7 @@
 import gzip
 import json
 from base64 import b64encode
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 
 import numpy as np
@@ -22,28 +23,42 @@ from bnet.drawing.page.program import program
 from bnet.drawing.tables import columns_shown
 from bnet.findings.kinds import Holds
 from bnet.inference import Scenario
+from bnet.model import Kind
 
 _ENTRY = 'import "page/offline.js";'
+_STILL = """<noscript>
+<style>body {{ display: block; }} header, main, aside {{ display: none; }}</style>
+<img class="still" alt="The diagram with its beliefs" src="data:image/svg+xml;base64,{}">
+<p class="still">Open this file in a browser to enter findings.</p></noscript></body>"""
 
 
-def single_file(outline: Outline, case: Scenario | None) -> str:
-    """The page, which opens with the findings of `case`."""
+def single_file(
+    outline: Outline, case: Scenario | None, pins: Sequence[str], still: Callable[[], bytes]
+) -> str:
+    """The page, which opens with the findings of `case`. `still` draws it for want of scripts."""
     network, sliders = outline.network, formulas(outline.network)
-    forced = [action.node for action in case.interventions] if case else []
+    entries = entries_of(case) if case else []
+    forced = [entry.node for entry in entries if entry.option == "do"]
     events = [finding for finding in case.findings if isinstance(finding, Holds)] if case else []
     flat, places = program(network, sliders, forced, events)
     fixed = [
         f"{n} = {x:.15g}" for n, x in network.parameters.items() if n not in sliders.parameters
     ]
+    shown = board(outline, forced)
+    for box, shape in zip(outline.boxes, shown["boxes"]):
+        # A utility's formula has the parameters' values written into it.
+        if box.kind is Kind.UTILITY and any(node.name in sliders.cells for node in box.members):
+            remarks = shape["remarks"]
+            shape["remarks"] = ["follows the sliders" if "= " in r else r for r in remarks]
     model = {
-        "board": board(outline, forced),
+        "board": shown,
         "about": {
             "title": network.title or "A Bayesian network",
             "description": network.description,
             "notes": [f"Fixed in this page: {', '.join(fixed)}."] if fixed else [],
         },
         "parameters": [(n, step, network.parameters[n]) for n, step in sliders.parameters.items()],
-        "scene": {"findings": entries_of(case) if case else [], "parameters": [], "pins": []},
+        "scene": {"findings": entries, "parameters": [], "pins": pins},
         "details": _all_details(outline),
         "steps": sliders.steps,
         "size": int(flat.size),
@@ -65,9 +80,8 @@ def single_file(outline: Outline, case: Scenario | None) -> str:
         },
     }
     packed = {key: _base64(gzip.compress(part, 6, mtime=0)) for key, part in parts.items()}
-    return html(
-        f'{_code()}\n<script type="application/json" id="data">{json.dumps(packed)}</script>'
-    )
+    data = f'<script type="application/json" id="data">{json.dumps(packed)}</script>'
+    return html(f"{_code()}\n{data}").replace("</body>", _STILL.format(_base64(still())))
 
 
 def _all_details(outline: Outline) -> list[Json]:

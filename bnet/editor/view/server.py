@@ -7,7 +7,9 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Unpack
@@ -17,12 +19,13 @@ from bnet.drawing.cards import has_conditions
 from bnet.drawing.page.board import Json, entries_of, html, sources
 from bnet.editor.view.session import Session
 from bnet.errors import BnetError, DataError, ModelError, note
-from bnet.files import PathLike
+from bnet.files import PathLike, write_file
 from bnet.findings.conditions import Options
 from bnet.findings.parsing import Given
 from bnet.inference import scenario
 from bnet.model.names import Names
 from bnet.storage import Paths, file_names
+from bnet.syntax.grammar import cache_path
 
 _MOST_REQUEST_BYTES = 2**23
 _TAGS = '<link rel="stylesheet" href="page.css">\n<script type="module" src="live.js"></script>'
@@ -34,6 +37,24 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+
+
+class _Keeper:
+    """Keeps a model's latest scene in the user's cache folder, to offer it after a restart."""
+
+    def __init__(self, model: str) -> None:
+        self.path = cache_path(f"view-{sha256(os.fsencode(model)).hexdigest()[:16]}.json")
+        self.earlier: Json | None = None
+        with suppress(OSError, ValueError), open(self.path or "", encoding="utf-8") as stream:
+            self.earlier = json.load(stream)
+
+    def keep(self, scene: Json) -> Json:
+        with suppress(OSError, DataError):
+            if self.path and any(scene.values()):
+                write_file(self.path, json.dumps(scene).encode())
+            elif self.path:
+                os.remove(self.path)
+        return {}
 
 
 class Viewer(ThreadingHTTPServer):
@@ -52,8 +73,10 @@ class Viewer(ThreadingHTTPServer):
         self.hosts = [f"{host}:{self.server_port}" for host in ("127.0.0.1", "localhost")]
         self.url = f"http://{self.hosts[0]}{self.prefix}"
         self.session, self.files = session, {"": html(_TAGS), **sources()}
+        keeper = _Keeper(session.file.path)
         self.actions: dict[str, Callable[[Json], Json]] = {
-            "opening": opening,
+            "opening": lambda request: opening(request) | {"earlier": keeper.earlier},
+            "keep": keeper.keep,
             "answer": session.answer,
             "advice": session.advice,
             "details": session.details,
@@ -101,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
         if (resource := self._resource()) is None:
             self._send(HTTPStatus.FORBIDDEN, b"Open the address that `bnet view` printed.\n")
         elif resource == "stamp":
-            self._send(HTTPStatus.OK, self.server.session.file.stamp().encode())
+            self._send(HTTPStatus.OK, self.server.session.stamp().encode())
         elif resource in self.server.files:
             kind = _KINDS[os.path.splitext(resource)[1]]
             self._send(HTTPStatus.OK, self.server.files[resource].encode(), kind)

@@ -3,6 +3,7 @@
 import os
 import shlex
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,24 +12,26 @@ from bnet.analysis.explanation.information import next_test
 from bnet.analysis.queries.check import failed_expectations
 from bnet.drawing import plots
 from bnet.drawing.cards import (
-    ABOUT_OPTIONS,
     FIXED,
     Answers,
     answers,
     finding_roles,
     prior_answers,
 )
-from bnet.drawing.diagram import draw
+from bnet.drawing.diagram import draw, page
 from bnet.drawing.outline import Outline
 from bnet.drawing.page.board import Entry, Json, board, details
-from bnet.errors import BnetError, ImpossibleEvidence, ModelError
+from bnet.errors import BnetError, ImpossibleEvidence, ModelError, hearing_notes
 from bnet.findings.conditions import Options
-from bnet.findings.kinds import Finding
+from bnet.findings.kinds import Finding, nodes_of
 from bnet.inference import Scenario, scenario
 from bnet.model import Network
+from bnet.model.influence import Diagram
 from bnet.model.names import Names, find_node
 from bnet.results.distributions import Marginal
 from bnet.storage import load
+
+_REST_AFTER_A_FAULT = 10  # times as long as the load took
 
 
 class WatchedFile:
@@ -38,25 +41,33 @@ class WatchedFile:
         self.path, self.others = os.path.abspath(path), list(map(os.path.abspath, others))
         self.network: Network | None = None
         self.fault: BnetError | None = None
-        self._files, self._loaded = {self.path, *self.others}, ""
+        self.notes: list[str] = []
+        self._files, self._loaded, self._retry = {self.path, *self.others}, "", 0.0
         self.reload()
 
     def stamp(self) -> str:
-        """A text that changes when the file does, or one of its parts."""
+        """A text that changes when the file does, or one of its parts, or its fault."""
+        return f"{self._times()};{hash(str(self.fault))}"
+
+    def _times(self) -> str:
         return ";".join(map(_stamp, sorted(self._files)))
 
     def reload(self) -> None:
+        # A load that fails does not say which files it looked for, so it is tried again.
+        if self.fault and time.monotonic() > self._retry:
+            self._loaded = ""
         # A load can bring new files to watch, which may have changed while it ran.
-        while (stamp := self.stamp()) != self._loaded:
-            self._loaded = stamp
+        while (times := self._times()) != self._loaded:
+            self._loaded, start = times, time.monotonic()
             try:
-                self.network, self.fault = load(self.path, with_files=self.others), None
-                recipe = self.network.recipe
+                with hearing_notes() as notes:
+                    self.network = load(self.path, with_files=self.others)
+                self.fault, self.notes, recipe = None, notes, self.network.recipe
                 parts = recipe.parts if recipe else ()
                 self._files = {self.path, *self.others, *self.network.files, *parts}
             except BnetError as error:
                 self.fault = error
-                self._files = self._files | {d.file for d in error.diagnostics if d.file}
+                self._retry = start + _REST_AFTER_A_FAULT * (time.monotonic() - start)
 
 
 def _stamp(path: str) -> str:
@@ -102,6 +113,17 @@ class Conditions(NamedTuple):
         used = self.used.values()
         return [f for entry, found in used if (entry.option == "do") == are_set for f in found]
 
+    def early(self, network: Network) -> Json | None:
+        """The first finding on what an open decision affects, with the last such decision."""
+        fixed = {e.node for e, _ in self.used.values() if e.option == "do"}
+        fixed |= {entry.node for entry, _ in self.used.values()} & {*network.decisions}
+        diagram = Diagram(network.nodes, network.order, fixed)
+        for number, (_, found) in self.used.items():
+            if decision := diagram.last_to_affect([name for f in found for name in nodes_of(f)]):
+                options = network.nodes[decision].states
+                return {"finding": number, "decision": decision, "options": options}
+        return None
+
     def blamed(self, error: BnetError) -> list[int]:
         """The findings that clash, or else those that the error names."""
         if isinstance(error, ImpossibleEvidence):
@@ -126,7 +148,13 @@ class Session:
         # Inference runs outside the lock, so that advice never holds up a click.
         self._lock = threading.RLock()
         self._variant: Variant | None = None
-        self._failures: tuple[Network, list[str]] | None = None
+        self._surveyed: tuple[Network, list[str], list[str]] | None = None
+
+    def stamp(self) -> str:
+        if self.file.fault:
+            with self._lock:
+                self.file.reload()
+        return self.file.stamp()
 
     def written(self) -> Network:
         """The last network that the file gave."""
@@ -169,43 +197,50 @@ class Session:
             variant = self.variant(values)
         except BnetError as error:
             about |= self._about(written, written)
-            problems.append({"text": error.text, "parameters": _bad_parameters(written, values)})
+            culprits = _refused(written, values) or list(values)
+            problems.append({"text": error.text, "parameters": culprits})
+            with suppress(BnetError):
+                reply["board"] = None if request["board"] else self.variant({}).board
         else:
             conditions = Conditions.read(variant.network, request)
             about |= self._about(written, variant.network)
-            about["command"] = shlex.join(self._command(conditions, values))
+            about["command"] = shlex.join(self._command(written, conditions, values))
             is_known = request["board"] == variant.board["key"]
             reply["board"] = "same" if is_known else variant.board
             reply["unused"] = list(conditions.unused.items())
             try:
-                reply |= self._beliefs(variant, conditions)
+                early = conditions.early(variant.network) if written.decisions else None
+                reply |= {"early": early} if early else self._beliefs(variant, conditions)
             except BnetError as error:
                 problems.append({"text": error.text, "findings": conditions.blamed(error)})
-        problems += [{"text": text} for text in ([] if fault else self._failed(written))]
+        problems += [{"text": text} for text in ([] if fault else self._survey(written)[0])]
         return reply
 
     def _about(self, written: Network, network: Network) -> Json:
-        structural = written.recipe.structural if written.parameters and written.recipe else ()
         return {
             "title": written.title or os.path.basename(self.file.path),
             "description": written.description,
-            "notes": [ABOUT_OPTIONS] if written.decisions else [],
+            "notes": [f"Note: {text}" for text in self.file.notes],
             "parameters": [
                 {
                     "name": name,
                     "written": value,
                     "value": network.parameters.get(name, value),
-                    "isWhole": name in structural and value == int(value),
+                    "isWhole": name in self._survey(written)[1],
                 }
                 for name, value in written.parameters.items()
             ],
         }
 
-    def _failed(self, written: Network) -> list[str]:
-        if self._failures is None or self._failures[0] is not written:
-            failures = failed_expectations(written, **self.budget)
-            self._failures = written, [failure.render() for failure in failures]
-        return self._failures[1]
+    def _survey(self, written: Network) -> tuple[list[str], list[str]]:
+        """The `expect` lines that fail, and the parameters that take only whole numbers."""
+        if self._surveyed is None or self._surveyed[0] is not written:
+            failures = [each.render() for each in failed_expectations(written, **self.budget)]
+            values = written.parameters
+            structural = written.recipe.structural if values and written.recipe else ()
+            halves = {n: str(x + 0.5) for n, x in values.items() if n in structural and not x % 1}
+            self._surveyed = written, failures, _refused(written, halves)
+        return self._surveyed[1:]
 
     def _beliefs(self, variant: Variant, conditions: Conditions) -> Json:
         given, do = conditions.findings(False), conditions.findings(True)
@@ -226,13 +261,14 @@ class Session:
         return {
             "beliefs": beliefs,
             "priors": before and [_belief(before, name) for name in variant.names],
-            "options": [found.options.get(name) for name in variant.names],
-            "advice": "\n".join(found.advice),
+            "strategy": _strategy(found),
             "evidence": {"log10": found.beliefs.log10_evidence, "isDensity": bool(case.measured)},
         }
 
-    def _command(self, conditions: Conditions, values: dict[str, str]) -> Iterator[str]:
-        yield from ("bnet", "query", self.file.path)
+    def _command(
+        self, network: Network, conditions: Conditions, values: dict[str, str]
+    ) -> Iterator[str]:
+        yield from ("bnet", "decide" if network.decisions else "query", self.file.path)
         yield from ("--with", *self.file.others) if self.file.others else ()
         flags = {"given": "-g", "event": "-g", "likelihood": "--likelihood", "do": "--do"}
         flag = ""
@@ -253,15 +289,32 @@ class Session:
 
     def advice(self, request: Json) -> Json:
         network, given, options = self._read(request)
-        ranking = next_test(network, request["target"], given, **options).ranking
-        return {"ranking": [(candidate.node, candidate.bits) for candidate in ranking]}
+        with hearing_notes() as notes:
+            ranking = next_test(network, request["target"], given, **options).ranking
+        return {"ranking": [(each.node, each.bits) for each in ranking], "notes": notes}
 
     def picture(self, request: Json) -> Json:
         network, given, options = self._read(request)
-        drawn = draw(network, given, beliefs=True, around=self.around, depth=self.depth, **options)
-        format = "html" if request["format"] == "html" else "svg"
         stem = os.path.basename(self.file.path).partition(".")[0]
-        return {"text": drawn.render(format).decode(), "name": f"{stem}.{format}"}
+        if request["format"] == "html":
+            outline = Outline(network, self.around, self.depth)
+            text = page(outline, scenario(network, given, **options), request["pins"])
+            return {"text": text, "name": f"{stem}.html"}
+        drawn = draw(network, given, beliefs=True, around=self.around, depth=self.depth, **options)
+        return {"text": drawn.svg, "name": f"{stem}.svg"}
+
+
+def _strategy(found: Answers) -> Json | None:
+    """With lists for mappings, whose keys JavaScript would put in an order of its own."""
+    if found.strategy is None:
+        return None
+    rows = [
+        row._asdict()
+        | {"decision": name, "given": [*row.given.items()], "options": [*row.options.items()]}
+        for name, policy in found.strategy.policies.items()
+        for row in policy
+    ]
+    return {"worth": found.strategy.expected_utility, "rows": rows}
 
 
 def _moments(found: Answers, name: str) -> Json:
@@ -277,8 +330,8 @@ def _belief(found: Answers, name: str) -> list[float] | Json | None:
     return list(belief.values()) if isinstance(belief, Marginal) else _moments(found, name)
 
 
-def _bad_parameters(written: Network, values: dict[str, str]) -> list[str]:
-    """Those that the model refuses on their own, or else all that were set."""
+def _refused(written: Network, values: dict[str, str]) -> list[str]:
+    """The parameters whose values the model refuses on their own."""
 
     def is_refused(name: str) -> bool:
         try:
@@ -287,4 +340,4 @@ def _bad_parameters(written: Network, values: dict[str, str]) -> list[str]:
             return True
         return False
 
-    return list(filter(is_refused, values)) or list(values)
+    return list(filter(is_refused, values))

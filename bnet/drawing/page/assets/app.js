@@ -8,7 +8,10 @@ import { ZOOM, onKey } from "./keys.js";
 import { renderPanel } from "./panel.js";
 import { renderSliders } from "./sliders.js";
 import { commit, keepInAddress, redo, state, subscribe, undo, update } from "./store.js";
+import { renderStrategy } from "./strategy.js";
 import { synchronise } from "./sync.js";
+
+const RENDERERS = [renderDiagram, renderStrategy, renderPanel, renderSliders, renderInsights, renderFinder];
 
 export function start(backend) {
   let isDue = false;
@@ -18,7 +21,7 @@ export function start(backend) {
     isDue = true;
     queueMicrotask(() => {
       isDue = false;
-      for (const render of [renderDiagram, renderPanel, renderSliders, renderInsights, renderFinder]) render(state);
+      for (const render of RENDERERS) render(state);
     });
   });
   keepInAddress();
@@ -30,6 +33,8 @@ export function start(backend) {
     fit: () => camera.fit(),
     clear: () => commit({ findings: [] }),
     reset: () => commit({ parameters: [] }),
+    restore: () => commit(state.opening.earlier),
+    changed: () => byId("parameters").querySelector(".changed").scrollIntoView({ block: "nearest" }),
     undo,
     redo,
   };

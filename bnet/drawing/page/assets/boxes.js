@@ -43,10 +43,10 @@ export class Box {
     const { head, line } = board.metrics;
     const transform = `translate(${corner.x} ${corner.y})`;
     place.replaceChildren();
-    this.group = addSvg(place, "g", { class: `box ${shape.isPending ? "pending" : ""}`, transform });
+    this.group = addSvg(place, "g", { class: `box ${shape.isPending ? "pending" : ""} ${shape.isTop ? "top" : ""}`, transform });
     addSvg(this.group, "title", {}, [name, ...remarks].join("\n"));
     addSvg(this.group, "path", { class: "paper", d: framePath(shape) });
-    this.head = addSvg(this.group, "g", { class: "head", tabindex: 0, role: "button", "aria-label": name });
+    this.head = addSvg(this.group, "g", { class: "head", role: "button", "aria-label": name });
     this.top = head + line * remarks.length;
     const clip = addSvg(this.group, "clipPath", { id: `clip-${shape.key}` });
     addSvg(clip, "rect", { width, height: this.top });
@@ -78,7 +78,7 @@ export class Box {
     this.slots = [...states.keys()].slice(0, states.length > mostRows ? mostRows - 1 : mostRows);
     this.rows = this.slots.map((_, number) => {
       const transform = `translate(0 ${this.top + 4 + height * number})`;
-      const group = addSvg(this.body, "g", { class: "row", transform, tabindex: 0, role: "button" });
+      const group = addSvg(this.body, "g", { class: "row", transform, tabindex: -1, role: "button" });
       const tooltip = addSvg(group, "title");
       addSvg(group, "rect", { class: "hit", x: 2, width: width - 4, height, rx: 4 });
       addSvg(group, "rect", { class: "track", x, y: 3, width: bar, height: 10 });
@@ -105,7 +105,7 @@ export class Box {
     const inner = this.shape.width - 2 * PAD;
     const group = addSvg(this.body, "g", { transform: `translate(${PAD} ${this.top})` });
     addSvg(group, "rect", { class: "track", y: PLOT_TOP, width: inner, height: PLOT_HEIGHT });
-    const input = make("input", { placeholder: "observed value" });
+    const input = make("input", { placeholder: "observed value", tabIndex: -1 });
     input.onchange = () => enter(this.group.dataset.node, input.value);
     addSvg(group, "foreignObject", { y: 82, width: inner, height: 21 }).append(input);
     this.plot = {

@@ -1,9 +1,14 @@
 // Pans and zooms the diagram by changing its viewBox.
 
+import { set } from "./dom.js";
+
 const MARGIN = 24;
 const LARGEST_FIT = 1.5;
 const LEAST_READABLE = 0.62; // below this scale, boxes show only their names
 const LEAST_OPENING = 0.25; // and below this one, even those are too small
+const FOR_A_FINGER = 1.5; // a row is then 30 pixels high
+const SLIP = { mouse: 4, touch: 12 }; // a press that moves by fewer pixels is a click
+const FRAME_NAME_PIXELS = 12;
 
 export class Camera {
   constructor(canvas) {
@@ -11,17 +16,25 @@ export class Camera {
     this.x = this.y = 0; // the point of the diagram that is in the middle
     this.scale = 1;
     this.dragged = false;
+    this.pointers = new Map(); // by id, where each one that is down was last taken to be
+    this.isTouched = matchMedia("(pointer: coarse)").matches;
     this.isFitted = true; // until the user moves it
     new ResizeObserver(() => (this.isFitted ? this.fit() : this.apply())).observe(canvas);
     canvas.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     canvas.addEventListener("pointerdown", (event) => this.onPress(event));
+    addEventListener("pointermove", (event) => this.onMove(event));
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, ({ pointerId }) => this.pointers.delete(pointerId));
   }
 
   get isFar() {
     return this.scale < LEAST_READABLE;
   }
 
-  // A diagram that is too large to read at once opens on its most central box.
+  get isTooSmall() {
+    return this.scale < (this.isTouched ? FOR_A_FINGER - 1e-9 : LEAST_READABLE);
+  }
+
+  // A diagram that is too large to read at once opens on the most central of these boxes.
   open(svg, boxes) {
     this.show(svg);
     if (this.scale >= LEAST_OPENING) return;
@@ -35,6 +48,7 @@ export class Camera {
     const { width, height } = svg.viewBox.baseVal;
     this.svg = svg;
     this.size = { width, height };
+    this.frameNames = [...svg.querySelectorAll(".submodel text")];
     if (this.isFitted || !anchor) return this.fit();
     this.apply();
     const [right, down] = this.offset(anchor);
@@ -46,6 +60,7 @@ export class Camera {
     const height = this.canvas.clientHeight / this.scale;
     this.svg?.setAttribute("viewBox", [this.x - width / 2, this.y - height / 2, width, height].join(" "));
     this.canvas.classList.toggle("far", this.isFar);
+    for (const name of this.frameNames ?? []) set(name, "font-size", Math.max(10, FRAME_NAME_PIXELS / this.scale));
   }
 
   fit() {
@@ -86,7 +101,7 @@ export class Camera {
 
   centre(element) {
     this.pan(...this.offset(element));
-    this.zoom(Math.max(1, 1 / this.scale));
+    this.zoom(Math.max(1, (this.isTouched ? FOR_A_FINGER : 1) / this.scale));
   }
 
   reveal(element) {
@@ -104,17 +119,22 @@ export class Camera {
 
   onPress(press) {
     if (press.button || press.target.closest("input")) return;
-    let last = press;
-    this.dragged = false;
-    const stop = new AbortController();
-    const options = { signal: stop.signal };
-    addEventListener("pointermove", (move) => {
-      this.dragged ||= Math.hypot(move.clientX - press.clientX, move.clientY - press.clientY) > 4;
-      if (!this.dragged) return;
-      this.pan(last.clientX - move.clientX, last.clientY - move.clientY);
-      last = move;
-    }, options);
-    addEventListener("pointerup", () => stop.abort(), options);
-    addEventListener("pointercancel", () => stop.abort(), options);
+    if (press.isPrimary) this.pointers.clear();
+    this.isTouched = press.pointerType === "touch";
+    this.pointers.set(press.pointerId, press);
+    this.dragged = this.pointers.size > 1;
+  }
+
+  // One pointer pans. Of two, each zooms about the other, which keeps the diagram under both.
+  onMove(move) {
+    const last = this.pointers.get(move.pointerId);
+    if (!last) return;
+    const distance = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
+    this.dragged ||= distance(move, last) > (this.isTouched ? SLIP.touch : SLIP.mouse);
+    if (!this.dragged) return;
+    const other = [...this.pointers.values()].find((pointer) => pointer !== last);
+    if (!other) this.pan(last.clientX - move.clientX, last.clientY - move.clientY);
+    else this.zoom((distance(move, other) + 1) / (distance(last, other) + 1), ...this.fromMiddle(other.clientX, other.clientY));
+    this.pointers.set(move.pointerId, move);
   }
 }

@@ -1,6 +1,6 @@
 // What a box says, from the scene and the beliefs. bnet/drawing/cards.py does this for still pictures.
 
-import { counted, digitsAbove, momentsText, percent, significant } from "./numerals.js";
+import { counted, digitsAbove, momentsText, percent, significant, worthTexts } from "./numerals.js";
 import { isFixed, nodesOf, openMember, roleOf, valueOf } from "./scene.js";
 
 const ALIKE = 1e-6;
@@ -51,12 +51,40 @@ function tally(scene, box, names) {
   }).join("; ");
 }
 
-function histogram({ binning: [column, widths, low, high] }, belief, prior, isSpike) {
-  const masses = [belief, prior].filter(Boolean).map((shares) => {
+// The first and the last place between a distribution's tails, leaving aside a spike.
+function body(weights, { tail, spike, least }) {
+  const most = highest(weights);
+  const others = weights.map((weight) => (weight === most && most > spike ? 0 : weight));
+  let running = 0;
+  const below = (others.some(Boolean) ? others : weights).map((weight) => (running += weight));
+  const [first, last] = [tail, 1 - tail].map((share) => below.findIndex((mass) => mass > running * share));
+  const start = Math.min(first, weights.length - least);
+  return [start, Math.max(last, start + least - 1)];
+}
+
+// If the bodies are narrow, the axis holds only those, and its end columns take in the tails.
+function binned({ positions, states }, beliefs, rule) {
+  const order = [...positions.keys()].sort((a, b) => positions[a] - positions[b]);
+  const [places, ...weights] = [positions, ...beliefs].map((list) => order.map((n) => list[n]));
+  const ends = weights.flatMap((own) => body(own, rule));
+  const extent = places[highest(ends)] - places[lowest(ends)];
+  const isNarrow = extent > 0 && extent < rule.narrow * (places.at(-1) - places[0]);
+  const [first, last] = isNarrow ? [lowest(ends), highest(ends)] : [0, places.length - 1];
+  const kept = places.slice(first, last + 1).map((place) => place - places[first]);
+  const isEven = kept.every((place, n) => Math.abs(place - n * kept[1]) <= 1e-5 * place);
+  const each = Math.ceil(kept.length / rule.bins);
+  const column = kept.map((place, n) => Math.floor(isEven ? n / each : Math.min((place / kept.at(-1)) * rule.bins, rule.bins - 1)));
+  const widths = Array.from({ length: column.at(-1) + 1 }, (_, n) => (isEven ? Math.min(each, kept.length - n * each) : 1));
+  const masses = weights.map((own) => {
     const mass = widths.map(() => 0);
-    shares.forEach((p, state) => (mass[column[state]] += p));
+    own.forEach((p, n) => (mass[column[Math.min(Math.max(n, first), last) - first]] += p));
     return mass;
   });
+  return [masses, widths, (first ? "≤ " : "") + states[order[first]], (last < order.length - 1 ? "≥ " : "") + states[order[last]]];
+}
+
+function histogram(board, box, belief, prior, isSpike) {
+  const [masses, widths, low, high] = binned(box, [belief, prior].filter(Boolean), board.binning);
   const scaled = isSpike && prior ? masses.slice(1) : masses;
   const tallest = highest(scaled.flatMap((mass) => mass.map((p, n) => p / widths[n])));
   const [heights, priorHeights] = masses.map((mass) =>
@@ -66,16 +94,22 @@ function histogram({ binning: [column, widths, low, high] }, belief, prior, isSp
 
 const standing = (heights) => heights?.map((height) => [0, height]);
 
-function single(box, belief, prior, options, value) {
+// What each option is worth. No one number says that where the choice depends on what is known.
+function optionTexts({ strategy }, box, name) {
+  const rows = strategy?.rows.filter(({ decision }) => decision === name) ?? [];
+  return rows.length === 1 && rows[0].options.length === box.states.length ? worthTexts(rows[0]).map((text) => `EU ${text}`) : null;
+}
+
+function single(board, box, belief, prior, options, value) {
   if (box.form !== "rows") {
     const summary = value === null ? summaryText(box, belief) : `= ${value}`;
     const priorSummary = prior ? summaryText(box, prior) : "";
     if (box.form === "value") return { summary, priorSummary };
-    const [heights, before, low, high] = belief.histogram ?? histogram(box, belief, prior, value !== null);
+    const [heights, before, low, high] = belief.histogram ?? histogram(board, box, belief, prior, value !== null);
     return { spans: standing(heights), priorSpans: standing(before), low, high, summary, priorSummary };
   }
   const row = (share, n) => (options
-    ? { share, text: options[n] ?? "" }
+    ? { share, text: options[n] }
     : { share, text: percent(share), prior: prior?.[n], priorText: prior ? percent(prior[n]) : "" });
   return { rows: belief.map(row), hasWideText: Boolean(options) };
 }
@@ -118,5 +152,5 @@ export function makeCard({ scene, board, shown }, box) {
   }
   const priors = of(shown.priors, open);
   const prior = !priors.includes(null) && areAlike(priors) ? priors[0] : null;
-  return { ...card, ...single(box, of(shown.beliefs, [node])[0], prior, of(shown.options, [node])[0], value) };
+  return { ...card, ...single(board, box, of(shown.beliefs, [node])[0], prior, optionTexts(shown, box, node), value) };
 }

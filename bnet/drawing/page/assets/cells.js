@@ -9,14 +9,14 @@ export class BadParameters extends Error {}
 
 function evaluate(steps, texts) {
   for (const [name, text] of texts) {
-    if (readNumber(text) === null) throw new BadParameters(`“${text}” is not a value of ${name}. Write a number such as 0.05 or 5%.`);
+    if (readNumber(text) === null) throw new BadParameters(`“${text}” is not a value of ${name}. Write a number such as 0.05, 5% or 1/20.`);
   }
   const values = [];
   try {
     for (const [operator, ...operands] of steps) {
       if (operator === "number") values.push(parse(operands[0]));
       else if (operator !== "parameter") values.push(OPERATORS[operator](...operands.map((step) => values[step])));
-      else values.push(texts.has(operands[1]) ? parse(texts.get(operands[1])) : values[operands[0]]);
+      else values.push(texts.has(operands[1]) ? texts.get(operands[1]).split("/").map((part) => parse(part.trim())).reduce(over) : values[operands[0]]);
     }
   } catch (error) {
     throw error instanceof RangeError ? new BadParameters("A formula has no value for these parameters.") : error;

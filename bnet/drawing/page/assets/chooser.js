@@ -1,7 +1,7 @@
 // Controls that enter a finding on one node without the diagram, and its pin.
 
 import { make, offer, set, write } from "./dom.js";
-import { percent } from "./numerals.js";
+import { probability } from "./numerals.js";
 import { enter, observe, toggle, togglePin, valueOf } from "./scene.js";
 
 const MOST_BUTTONS = 12;
@@ -18,7 +18,7 @@ function buttons({ name, box, number }) {
   const render = ({ scene, shown }) => all.forEach((button, n) => {
     const belief = shown?.beliefs[number];
     set(button, "aria-pressed", valueOf(scene, name) === box.states[n]);
-    write(shares[n], shown?.options?.[number]?.[n] ?? (belief ? percent(belief[n]) : ""));
+    write(shares[n], belief ? probability(belief[n]) : "");
   });
   return { element: make("div", { className: "states" }, ...all), render };
 }

@@ -3,7 +3,7 @@
 import { Box } from "./boxes.js";
 import { Camera } from "./camera.js";
 import { makeCard } from "./cards.js";
-import { byId, changed } from "./dom.js";
+import { byId, changed, set } from "./dom.js";
 import { nodesOf, openMember, toggle } from "./scene.js";
 import { isSettled, state, update } from "./store.js";
 
@@ -26,7 +26,8 @@ function layOut(board) {
   boxes = new Map(board.boxes.map((shape, n) =>
     [shape.key, new Box(svg.getElementById(shape.key), corners[n], shape, board)]));
   edges = [...svg.querySelectorAll(".edge")].map((edge) => [edge, ...edge.id.split("-")]);
-  if (!places.length) return camera.open(svg, [...boxes.values()].map((box) => box.group));
+  const tops = [...boxes.values()].filter(({ shape }) => shape.isTop);
+  if (!places.length) return camera.open(svg, (tops.length ? tops : [...boxes.values()]).map((box) => box.group));
   // The box that was nearest the middle stays where it was.
   const distance = ([, offset]) => Math.hypot(...offset);
   const [name, offset] = places.filter(([name]) => boxOf(name)).sort((a, b) => distance(a) - distance(b))[0] ?? [];
@@ -38,9 +39,12 @@ export function renderDiagram(state) {
   if (!board) return;
   if (changed(layOut, board)) layOut(board);
   const blamed = isSettled(state) ? reply.problems.flatMap(({ findings = [] }) => findings) : [];
-  const culprits = new Set([hint?.node, ...blamed.map((number) => scene.findings[number][1])].map(boxOf));
+  const culprits = new Set([hint?.node, ...blamed.map((number) => scene.findings[number]?.[1])].map(boxOf));
   const chosen = boxOf(selected);
+  // Tab stops at one box only, so that the way to the panel is short and selects no other.
+  const stop = chosen ?? boxes.values().next().value;
   for (const box of boxes.values()) {
+    set(box.head, "tabindex", box === stop ? 0 : -1);
     if (changed(box, scene.findings, shown, hint)) box.render(makeCard(state, box.shape));
     box.group.classList.toggle("selected", box === chosen);
     box.group.classList.toggle("culprit", culprits.has(box));
@@ -61,12 +65,12 @@ export function goTo(name) {
   return boxOf(name).head;
 }
 
-// A row that is too small to read takes no finding: the click zooms in.
+// A row that is too small to read, or for a finger, takes no finding: the click zooms in.
 export function press(target) {
   const box = boxAt(target);
   if (!box) return;
   const row = target.closest(".row");
-  if (camera.isFar) camera.centre(box.group);
+  if (camera.isTooSmall) camera.centre(row && !camera.isFar ? row : box.group);
   else if (row) toggle(openMember(state.scene, box.shape), row.dataset.state);
   select(box);
   if (!row) requestAnimationFrame(() => byId("details").scrollIntoView({ block: "nearest" }));
@@ -74,7 +78,7 @@ export function press(target) {
 
 canvas.addEventListener("click", (event) => {
   // The second half of a double click that zoomed in would land on whatever came under it.
-  if (event.detail < 2) canvas.dataset.began = camera.isFar ? "far" : "near";
+  if (event.detail < 2) canvas.dataset.began = camera.isTooSmall ? "far" : "near";
   if (!camera.dragged && (event.detail < 2 || canvas.dataset.began === "near")) press(event.target);
 });
 canvas.addEventListener("focusin", ({ target }) => {

@@ -13,21 +13,21 @@ let controls = [];
 
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/[\s_]+/g, " ").trim();
 
-// Exact names and titles come first, then those that hold every word, then nodes with such a state.
+// Exact names and titles come first, then those that hold every word, then nodes with such a state or description.
 function matches(board, text) {
   const wanted = plain(text);
   const holds = (words) => wanted.split(" ").every((word) => words.includes(word));
   const byState = new Set(board.boxes.filter((box) => box.form === "rows" && box.states.map(plain).some(holds)));
-  const rank = ({ name, title, box }) => {
+  const rank = ({ name, title, label, description, box }) => {
     if (wanted && [name, title].map(plain).includes(wanted)) return 1;
-    return holds(plain(`${name} ${title}`)) ? 2 : byState.has(box) ? 3 : 0;
+    return holds(plain(`${name} ${label}`)) ? 2 : byState.has(box) ? 3 : holds(plain(`${name} ${label} ${description}`)) ? 4 : 0;
   };
   const ranked = [...nodesOf(board).values()].map((node) => [rank(node), node]).filter(([rank]) => rank);
   return ranked.sort((a, b) => a[0] - b[0]).map(([, node]) => node);
 }
 
-export function nodeLink({ name, title }, onclick = () => goTo(name)) {
-  return make("button", { className: "link", title: name, onclick }, title || name);
+export function nodeLink({ name, label }, onclick = () => goTo(name)) {
+  return make("button", { className: "link", title: name, onclick }, label);
 }
 
 function visit(name) {
@@ -43,7 +43,7 @@ function build(board, text) {
     controls.push(pinned, states);
     const name = node.title ? make("small", {}, node.name) : "";
     const heading = make("div", { className: "line" }, nodeLink(node, () => visit(node.name)), name, pinned.element);
-    const item = make("li", {}, heading, states.element);
+    const item = make("li", {}, heading, make("p", {}, node.description), states.element);
     item.dataset.node = node.name;
     return item;
   });
@@ -55,8 +55,9 @@ function build(board, text) {
 export function renderFinder(state) {
   const isOpen = state.search !== null && state.board !== null;
   byId("finder").hidden = !isOpen;
+  if (state.search === null) search.value = "";
   if (!isOpen) return;
-  fill(byId("finder"), [state.board, state.search], () => build(state.board, state.search));
+  fill(byId("found"), [state.board, state.search], () => build(state.board, state.search));
   for (const control of controls) control.render(state);
 }
 
@@ -64,8 +65,9 @@ for (const type of ["input", "focus", "click"]) search.addEventListener(type, ()
 search.addEventListener("keydown", (event) => {
   if (!["Enter", "ArrowDown"].includes(event.key) || !state.board) return;
   event.preventDefault();
-  if (event.key === "ArrowDown") return byId("finder").querySelector("button")?.focus();
+  if (event.key === "ArrowDown") return byId("found").querySelector("button")?.focus();
   const [first] = matches(state.board, search.value);
   if (first) visit(first.name);
 });
+byId("close-finder").onclick = () => byId("canvas").focus();
 byId("canvas").addEventListener("focusin", () => state.search === null || update({ search: null }));

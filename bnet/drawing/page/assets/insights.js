@@ -1,18 +1,20 @@
 // Pinned nodes, what the last finding moved most, and what to observe next.
 
 import { moments, summaryText } from "./cards.js";
-import { byId, fill, make, write } from "./dom.js";
+import { byId, fill, make, set, write } from "./dom.js";
 import { nodeLink } from "./finder.js";
-import { percent, significant } from "./numerals.js";
-import { findingText, isFixed, nodesOf, togglePin } from "./scene.js";
+import { counted, percent, probability, significant } from "./numerals.js";
+import { findingText, isFixed, labelOf, nodesOf, togglePin } from "./scene.js";
 import { isSettled } from "./store.js";
 import { adviceKey, adviceTarget, baselineKey, lastFinding } from "./sync.js";
 
 const MOST_LISTED = 5;
 const NOISE = 1e-9;
+const RARE = 0.01; // a smaller probability is told to four digits
+const MULTIPLIED = 0.1; // a probability that grows many times over counts as a move of this share
 const SDS_OF_A_WHOLE_MOVE = 2.5; // a small shift of a normal by x sd moves a share of x / 2.5
 
-const line = (node, text) => make("li", { className: "line" }, nodeLink(node), make("span", { className: "number" }, text));
+const line = (link, text) => make("li", { className: "line" }, link, make("span", { className: "number" }, text));
 
 function ranking({ box }, belief) {
   if (!belief) return [];
@@ -22,7 +24,7 @@ function ranking({ box }, belief) {
     const bar = make("i", { className: "number" });
     bar.style.width = `${100 * belief[n]}%`;
     return make("li", {}, make("span", { title: box.states[n] }, box.states[n]), make("b", {}, bar),
-      make("span", { className: "number" }, percent(belief[n])));
+      make("span", { className: "number" }, probability(belief[n])));
   });
   return [make("p", { className: "number" }, summary), make("ol", {}, ...rows)];
 }
@@ -39,21 +41,28 @@ function renderPins({ scene, board, shown }) {
     fill(section.children[n].lastChild, [shown], () => ranking(node, shown?.beliefs[node.number])));
 }
 
-const shift = (size, what, from, to) => (from === to ? [0] : [size, `${what}: ${from} → ${to}`]);
+function shift(size, what, from, to, ...formats) {
+  const text = formats.find((format) => format(from) !== format(to));
+  return text ? [size, `${what}: ${text(from)} → ${text(to)}`] : [0];
+}
+
+const relative = (from, to) => Math.abs(to - from) / Math.max(Math.abs(from), Math.abs(to)) || 0;
 
 // How far a belief moved, as a share of probability, and the words for it.
 function move({ box }, before, after) {
-  if (!before || !after || box.form === "value") return [0];
+  if (!before || !after) return [0];
+  if (box.form === "value") return shift(relative(before.mean, after.mean), "expected", before.mean, after.mean, significant);
   if (box.form === "plot" && (box.values || !box.states.length)) {
     const [from, to] = [moments(box, before), moments(box, after)];
     const size = Math.min(1, Math.abs(to.mean - from.mean) / (SDS_OF_A_WHOLE_MOVE * from.sd));
-    return shift(size, "mean", significant(from.mean), significant(to.mean));
+    return shift(size, "mean", from.mean, to.mean, significant);
   }
-  const gains = after.map((p, n) => p - before[n]);
+  const sizes = after.map((p, n) => Math.max(Math.abs(p - before[n]), MULTIPLIED * relative(before[n], p)));
   // Of two states, the one that was rarer is the news.
-  const n = gains.length === 2 ? Number(before[1] < before[0])
-    : gains.reduce((best, gain, other) => (Math.abs(gain) > Math.abs(gains[best]) ? other : best), 0);
-  return shift(Math.abs(gains[n]), box.states[n], percent(before[n]), percent(after[n]));
+  const n = sizes.length === 2 ? Number(before[1] < before[0])
+    : sizes.reduce((best, size, other) => (size > sizes[best] ? other : best), 0);
+  const formats = Math.max(before[n], after[n]) < RARE ? [probability] : [percent, probability];
+  return shift(sizes[n], box.states[n], before[n], after[n], ...formats);
 }
 
 function movedLines({ scene, board, shown, baseline }) {
@@ -62,36 +71,38 @@ function movedLines({ scene, board, shown, baseline }) {
     .map((node) => [node, ...move(node, baseline.beliefs[node.number], shown.beliefs[node.number])])
     .filter(([, size]) => size > NOISE).sort((a, b) => Math.round((b[1] - a[1]) / NOISE));
   const seen = new Set(); // a plate is listed once
-  const lines = moves.filter(([{ box }]) => !seen.has(box) && seen.add(box)).slice(0, MOST_LISTED);
-  return lines.length ? lines.map(([node, , text]) => line(node, text)) : [make("li", {}, "Nothing else moved enough to show.")];
+  const lines = moves.filter(([{ box }]) => !seen.has(box) && seen.add(box))
+    .filter(([{ box, name }], place) => place < MOST_LISTED || box.isTop || scene.pins.includes(name))
+    .map(([node, , text]) => line(nodeLink(node), text));
+  const [, total] = shown.strategy && baseline.strategy ? shift(0, "in all", baseline.strategy.worth, shown.strategy.worth, significant) : [];
+  if (total) lines.unshift(line("Expected utility", total));
+  return lines.length ? lines : [make("li", {}, "Nothing else moved enough to show.")];
 }
 
-function adviceLines({ scene, board, advice }) {
-  if (advice.refusal) return [make("li", {}, advice.refusal)];
-  const seen = new Set();
-  const lines = advice.ranking.map(([name, bits]) => [nodesOf(board).get(name), bits])
-    .filter(([node, bits]) => node && bits > 0 && !scene.pins.includes(node.name) && !seen.has(node.box) && seen.add(node.box))
-    .slice(0, MOST_LISTED).map(([node, bits]) => line(node, `${significant(bits, 2)} bits`));
-  return lines.length ? lines : [make("li", {}, "No other node tells more about it.")];
+function adviceLines({ board, advice: { refusal, ranking = [], notes = [] } }) {
+  const useful = ranking.filter(([, bits]) => bits > 0);
+  const link = (name) => (nodesOf(board).has(name) ? nodeLink(nodesOf(board).get(name)) : `${name} (not drawn)`);
+  const lines = useful.slice(0, MOST_LISTED).map(([name, bits]) => line(link(name), `${significant(bits)} bits`));
+  const more = useful.length - lines.length;
+  const last = refusal ?? (more ? `and ${counted(more)} more` : lines.length ? "" : "No ranked node tells more about it.");
+  return [...lines, ...[last, ...notes].filter(Boolean).map((text) => make("li", {}, make("small", {}, text)))];
 }
 
-// A list keeps its place, faded, until its successor is ready.
+// A list keeps its place, faded and marked, until its successor is ready.
 function renderList(id, state, key, answer, heading, lines) {
   const section = byId(id);
   const isReady = key !== null && answer?.key === key;
-  section.classList.toggle("waiting", !isReady);
+  set(section, "aria-busy", !isReady);
   if (isSettled(state)) section.hidden = key === null;
-  if (!isReady) return;
-  write(section.querySelector("h2"), heading());
-  fill(section.querySelector("ul"), [answer, state.scene.pins], () => lines(state));
+  if (key !== null) write(section.querySelector("h2"), heading());
+  if (isReady) fill(section.querySelector("ul"), [answer, state.scene.pins], () => lines(state));
 }
 
 export function renderInsights(state) {
   if (!state.board) return;
   renderPins(state);
-  const target = () => nodesOf(state.board).get(adviceTarget(state));
   renderList("moved", state, baselineKey(state), state.baseline,
-    () => `Moved most by ${findingText(lastFinding(state))}`, movedLines);
+    () => `Moved most by ${findingText(state.board, lastFinding(state))}`, movedLines);
   renderList("advice", state, adviceKey(state), state.advice,
-    () => `Observe next, for ${target().title || target().name}`, adviceLines);
+    () => `Observe next, for ${labelOf(state.board, adviceTarget(state))}`, adviceLines);
 }

@@ -1,12 +1,14 @@
 // The backend of `bnet view`: it asks the server, and watches the file through it.
 
 import { start } from "./app.js";
-import { byId, make } from "./dom.js";
-import { state, update } from "./store.js";
+import { byId, changed, make } from "./dom.js";
+import { state, subscribe, update } from "./store.js";
+import { answeredScene } from "./sync.js";
 
 const WATCH_MILLISECONDS = 250;
+const KEEP_MILLISECONDS = 300;
 const RETRY_MILLISECONDS = 3000;
-const STOPPED = "bnet view has stopped. Start it again, and open the address that it prints.";
+const STOPPED = "bnet view has stopped. Start it again, and its new page offers to restore these findings and pins.";
 let board = null; // the server sends a board only when it is another than this
 
 async function ask(action, { findings, parameters }, more = {}) {
@@ -30,7 +32,8 @@ const backend = {
 };
 
 async function download(format) {
-  const { text, name, refusal } = await ask("picture", state.scene, { format }).catch((error) => ({ refusal: error.message }));
+  const { text, name, refusal } = await ask("picture", answeredScene(state), { format, pins: state.scene.pins })
+    .catch((error) => ({ refusal: error.message }));
   if (refusal) return update({ hint: { text: refusal } });
   const href = URL.createObjectURL(new Blob([text]));
   make("a", { href, download: name }).click();
@@ -42,6 +45,14 @@ async function copy() {
   byId("copy").textContent = "Copied";
   setTimeout(() => (byId("copy").textContent = "Copy"), 1500);
 }
+
+// What the user has changed is kept for a restart, once the hands are still.
+let keeping = null;
+subscribe(({ scene, past, future }) => {
+  if (!changed(subscribe, scene) || !(past.length || future.length)) return;
+  clearTimeout(keeping);
+  keeping = setTimeout(() => ask("keep", scene, { pins: scene.pins }).catch(() => {}), KEEP_MILLISECONDS);
+});
 
 let failed = null; // the scene that could not be answered; another is worth a new try
 

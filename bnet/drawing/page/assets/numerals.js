@@ -2,9 +2,11 @@
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?%?$/i;
 
+// Such as 0.05, 5% or 1/20.
 export function readNumber(text) {
-  const value = NUMBER.test(text) ? parseFloat(text) / (text.endsWith("%") ? 100 : 1) : NaN;
-  return Number.isFinite(value) ? value : null;
+  const parts = text.split("/").map((part) => part.trim());
+  const [above, below = 1] = parts.map((part) => (NUMBER.test(part) ? parseFloat(part) / (part.endsWith("%") ? 100 : 1) : NaN));
+  return parts.length < 3 && Number.isFinite(above / below) ? above / below : null;
 }
 
 export function significant(value, digits = 4) {
@@ -18,14 +20,24 @@ export function significant(value, digits = 4) {
 export function percent(p) {
   if (p === 0 || p === 1) return `${100 * p}%`;
   if (p >= 0.9995) return ">99.9%";
-  if (p < 1e-300) return "<1e-298%";
+  if (p < 1e-5) return p < 1e-300 ? "<1e-300" : significant(p, 2);
   return `${p >= 0.00995 ? (100 * p).toFixed(1) : significant(100 * p, 2)}%`;
 }
 
 export function probability(p) {
   if (p === 0 || p === 1) return String(p);
   if (p < 1e-300) return "<1e-300";
-  return p < 1 && significant(p) === "1.000" ? ">0.9999" : significant(p);
+  if (p > 1 || significant(p) !== "1.000") return significant(p);
+  return 1 - p > 1e-7 ? p.toFixed(1 - Math.floor(Math.log10(1 - p))) : ">0.9999999";
+}
+
+// The options' values in a row of advice, with digits enough to show that the best is better.
+export function worthTexts({ options, choice, ties }) {
+  const best = new Map(options).get(choice);
+  const worse = options.filter(([option]) => option !== choice && !ties.includes(option));
+  let digits = 4;
+  while (digits < 15 && worse.some(([, worth]) => significant(worth, digits) === significant(best, digits))) digits++;
+  return options.map(([, worth]) => significant(worth, digits));
 }
 
 export function powerOfTen(log10) {

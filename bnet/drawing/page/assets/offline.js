@@ -1,14 +1,16 @@
 // The backend of a page in one file: it runs the program that came with it.
 
 import { start } from "./app.js";
+import { sum } from "./cards.js";
 import { BadParameters, workOut } from "./cells.js";
 import { byId } from "./dom.js";
 import { toFloat } from "./fractions.js";
 import { probability } from "./numerals.js";
 import { backward, belief, clash, forward } from "./program.js";
+import { bestStrategy } from "./rollback.js";
 import { findingText, isFixed, nodesOf, parameterText } from "./scene.js";
 
-const NOISE_BITS = 1e-12;
+const NOISE_BITS = 1e-12; // as a share of the target's own
 const MOST_CULPRITS_NAMED = 20;
 
 async function unpack(part) {
@@ -27,8 +29,11 @@ const model = JSON.parse(new TextDecoder().decode(await unpack("model")));
 const [places, out, left, right] = await Promise.all(["places", "out", "left", "right"].map(indices));
 const constants = new Float64Array(await unpack("logs"));
 const program = { out, left, right, total: model.total };
-const nodes = new Map(model.nodes.map(([name, place, states]) => [name, { place, states }]));
-const [switches, events] = [new Map(model.switches), new Map(model.events)];
+const nodes = new Map(model.nodes.map(([name, place, states, parents]) => [name, { place, states, parents }]));
+const switches = new Map(model.switches);
+const events = new Map(model.events.map(([label, place, parents]) => [label, { place, parents }]));
+const utilities = new Map(model.utilities.map((utility) => [utility.name, utility]));
+const decisions = model.decisions.map(({ name }) => name);
 const shown = [...nodesOf(model.board).keys()];
 const sizeOf = (name) => nodes.get(name).states.length;
 
@@ -50,7 +55,8 @@ function variantOf(scene) {
   for (const [name, cells] of model.tables) logs.get(name).flat().forEach((log, n) => (buffer[cells[n]] = log));
   for (const [place, size] of model.indicators) buffer.fill(0, place, place + size);
   for (const place of switches.values()) buffer.set([Math.LN2, -Infinity], place); // off, as if certain
-  return (variant = { key, values, logs, buffer });
+  const amounts = new Map(model.utilities.map(({ name, steps, amounts }) => [name, steps?.map((step) => toFloat(values[step])) ?? amounts]));
+  return (variant = { key, values, logs, buffer, amounts });
 }
 
 function whyUnused([option, name, value]) {
@@ -66,28 +72,83 @@ function run(variant, findings) {
   const buffer = variant.buffer.slice();
   for (const [option, name, value] of findings) {
     if (option === "event") {
-      buffer[events.get(value) + 1] = -Infinity;
+      buffer[events.get(value).place + 1] = -Infinity;
       continue;
     }
     const { place, states } = nodes.get(name);
     const weights = new Map(option === "likelihood" ? value : [[value, 1]]);
     states.forEach((state, n) => (buffer[place + n] += Math.log(weights.get(state) ?? 0)));
+    if (decisions.includes(name)) states.forEach((_, n) => (buffer[place + n] += Math.log(states.length))); // no chance
     // With its switch on, a node takes each state with an equal chance, which this undoes.
     if (option === "do") buffer.set([-Infinity, Math.log(2 * states.length)], switches.get(name));
   }
   return forward(program, buffer);
 }
 
-function beliefsOf(buffer) {
-  const shares = backward(program, buffer);
-  return shown.map((name) => belief(shares, nodes.get(name).place, sizeOf(name)));
+// The shares over all the paths that a strategy can take, and the logarithm of their total.
+function follow(variant, findings, paths = [[]]) {
+  let [shares, log] = [null, -Infinity];
+  for (const path of paths) {
+    const buffer = run(variant, [...findings, ...path]);
+    const own = buffer[program.total];
+    if (own === -Infinity) continue;
+    const [more, most] = [backward(program, buffer), Math.max(log, own)];
+    const total = most + Math.log(Math.exp(log - most) + Math.exp(own - most));
+    const [kept, added] = [Math.exp(log - total), Math.exp(own - total)];
+    [shares, log] = [shares?.map((share, n) => kept * share + added * more[n]) ?? more, total];
+  }
+  return { shares, log };
+}
+
+const chancesOf = (shares, name) => belief(shares, nodes.get(name).place, sizeOf(name));
+
+// What each cell of a utility adds to its expectation.
+function parts({ amounts }, shares, name) {
+  const chances = utilities.get(name).terms.flatMap(([place, size]) => belief(shares, place, size));
+  return chances.map((chance, n) => chance * amounts.get(name)[n]);
+}
+
+function solve(variant, findings) {
+  if (!decisions.length) return {};
+  const sharesAfter = (path) => follow(variant, findings, [path]).shares;
+  return bestStrategy(model.decisions, (name) => !isFixed({ findings }, name), {
+    statesOf: (name) => nodes.get(name).states,
+    belief: (path, name) => chancesOf(sharesAfter(path), name),
+    payoff(path) {
+      const shares = sharesAfter(path);
+      const all = [...utilities.keys()].flatMap((name) => parts(variant, shares, name));
+      return { worth: sum(all), stake: sum(all.map(Math.abs)) };
+    },
+  });
+}
+
+// Null if the findings are impossible.
+function numbers(variant, findings) {
+  if (decisions.length && !follow(variant, findings).shares) return null;
+  const { paths, strategy } = solve(variant, findings);
+  const { shares, log } = follow(variant, findings, paths);
+  const beliefOf = (name) => (utilities.has(name) ? { mean: sum(parts(variant, shares, name)), sd: 0 } : chancesOf(shares, name));
+  const isEvidence = findings.some(([option, name]) => option !== "do" && !decisions.includes(name));
+  return shares && { beliefs: shown.map(beliefOf), strategy, evidence: { log10: isEvidence ? log / Math.LN10 : 0 } };
+}
+
+// The first finding on what an open decision affects, with the last such decision.
+function early(scene, used) {
+  const isSet = (name) => used.some(([option, node]) => node === name && (option === "do" || decisions.includes(name)));
+  for (const finding of decisions.length ? used : []) {
+    const causes = new Set(finding[0] === "event" ? events.get(finding[2]).parents : [finding[1]]);
+    for (const name of causes) if (!isSet(name) && !decisions.includes(name)) nodes.get(name).parents.forEach((parent) => causes.add(parent));
+    const decision = decisions.findLast((name) => causes.has(name) && !isSet(name));
+    if (decision) return { finding: scene.findings.indexOf(finding), decision, options: nodes.get(decision).states };
+  }
+  return null;
 }
 
 function impossible(variant, scene, used) {
   const isImpossible = (findings) => run(variant, findings)[program.total] === -Infinity;
   const [actions, others] = [true, false].map((isSet) => used.filter(([option]) => (option === "do") === isSet));
   const culprits = isImpossible(actions) ? actions : clash(isImpossible, others, actions);
-  const names = culprits.slice(0, MOST_CULPRITS_NAMED).map(findingText).join(", ");
+  const names = culprits.slice(0, MOST_CULPRITS_NAMED).map((finding) => findingText(model.board, finding)).join(", ");
   const text = culprits.length > 1 ? `These findings cannot all be true: ${names}` : `${names} has probability 0`;
   return { text, findings: culprits.map((finding) => scene.findings.indexOf(finding)) };
 }
@@ -114,38 +175,44 @@ export const backend = {
     }
     reply.about = about(variant.values);
     const used = usedFindings(scene);
-    const buffer = run(variant, used);
-    if (buffer[program.total] === -Infinity) return { ...reply, problems: [impossible(variant, scene, used)] };
-    const beliefs = beliefsOf(buffer);
-    variant.priors ??= used.length ? beliefsOf(run(variant, [])) : beliefs;
-    const evidence = { log10: used.some(([option]) => option !== "do") ? buffer[program.total] / Math.LN10 : 0 };
-    return { ...reply, beliefs, priors: used.length ? variant.priors : null, evidence };
+    if ((reply.early = early(scene, used))) return reply;
+    const found = numbers(variant, used);
+    if (!found) return { ...reply, problems: [impossible(variant, scene, used)] };
+    variant.priors ??= (used.length ? numbers(variant, []) : found).beliefs;
+    return { ...reply, ...found, priors: used.length ? variant.priors : null };
   },
 
   details(scene, name) {
-    const { grid, columns, ...rest } = model.details[nodesOf(model.board).get(name).number];
+    const { grid, columns } = model.details[nodesOf(model.board).get(name).number];
     const logs = variant?.logs.get(name);
     const cells = (row) => columns.map((n) => (n === null ? "…"
       : probability(row[n] === -Infinity ? 0 : Math.max(Math.exp(row[n]), Number.MIN_VALUE)).replace(/^(0\.\d+?)0+$/, "$1")));
     const rows = grid.rows.map((row, n) => (logs ? [...row.slice(0, grid.label_columns), ...cells(logs[n])] : row));
-    return { ...rest, name, grid: { ...grid, rows } };
+    const remark = utilities.get(name)?.steps ? "These are its values before any slider is moved." : "";
+    return { name, remark, grid: { ...grid, rows } };
   },
 
   // The information that each open node shares with the target, from one run for each of its states.
   async advice(scene, target, isWanted) {
     const [variant, used] = [variantOf(scene), usedFindings(scene)];
-    const overall = beliefsOf(run(variant, used));
-    const bits = shown.map(() => 0);
-    for (const [state, weight] of overall[shown.indexOf(target)].entries()) {
+    const { paths } = solve(variant, used);
+    const names = model.candidates.filter((name) => name !== target && !isFixed(scene, name));
+    const beliefsGiven = (findings) => {
+      const { shares } = follow(variant, [...used, ...findings], paths);
+      return [...names, target].map((name) => chancesOf(shares, name));
+    };
+    const overall = beliefsGiven([]);
+    const bits = overall.map(() => 0);
+    for (const [state, weight] of overall.at(-1).entries()) {
       if (!weight) continue;
       await new Promise((resume) => setTimeout(resume));
       if (!isWanted()) return null;
-      beliefsOf(run(variant, [...used, ["given", target, nodes.get(target).states[state]]])).forEach((given, node) =>
+      beliefsGiven([["given", target, nodes.get(target).states[state]]]).forEach((given, node) =>
         given.forEach((p, n) => (bits[node] += p && weight * p * Math.log2(p / overall[node][n]))));
     }
-    const ranking = shown.map((name, node) => [name, bits[node]])
-      .filter(([name, bits]) => name !== target && !isFixed(scene, name) && bits > NOISE_BITS);
-    return { ranking: ranking.sort((a, b) => b[1] - a[1]) };
+    // As in `bnet next`, what agrees to ten digits keeps the file's order.
+    const ranking = names.map((name, node) => [name, Number(bits[node].toPrecision(10))]);
+    return { ranking: ranking.filter(([, own]) => own > NOISE_BITS * bits.at(-1)).sort((a, b) => b[1] - a[1]) };
   },
 };
 

@@ -4,7 +4,7 @@ import { chooser, pin } from "./chooser.js";
 import { byId, changed, fill, make, write } from "./dom.js";
 import { counted, powerOfTen } from "./numerals.js";
 import { findingText, isFixed, nodesOf, observe, retract, roleOf, valueOf } from "./scene.js";
-import { isCurrent, isSettled, state as latest, update } from "./store.js";
+import { isCurrent, isScene, isSettled, state as latest, update } from "./store.js";
 
 const MOST_FINDINGS_LISTED = 200;
 const MOST_MEMBERS_LISTED = 2000;
@@ -17,19 +17,21 @@ function renderFindings(state) {
   const unused = new Map(isSettled(state) ? reply.unused : []);
   const blamed = new Set(isSettled(state) ? reply.problems.flatMap(({ findings = [] }) => findings) : []);
   const item = (finding, number) => {
-    const text = findingText(finding);
+    const text = findingText(state.board, finding);
     const why = unused.has(number) ? make("small", {}, `Not in use: ${unused.get(number)}`) : "";
     const button = make("button", { onclick: () => retract(finding), ariaLabel: `Retract ${text}` }, "×");
     const className = `line ${blamed.has(number) ? "culprit" : why ? "unused" : ""}`;
     return make("li", { className }, make("span", {}, text, why), button);
   };
-  fill(byId("findings"), [findings, JSON.stringify([...unused, ...blamed])], () => {
+  fill(byId("findings"), [findings, state.board, JSON.stringify([...unused, ...blamed])], () => {
     // The newest are first, where a long list shows them.
     const numbers = [...findings.keys()].reverse().filter((n, place) => place < MOST_FINDINGS_LISTED || blamed.has(n));
     const more = findings.length - numbers.length;
     return [...numbers.map((n) => item(findings[n], n)), more ? make("li", {}, `and ${counted(more)} more`) : ""];
   });
   byId("clear").disabled = !findings.length;
+  const { earlier } = state.opening ?? {};
+  byId("restore").hidden = !earlier || state.past.length > 0 || !isScene(earlier);
   const { log10, isDensity } = state.shown?.evidence ?? {};
   const evidence = state.shown ? `${isDensity ? "density of the evidence" : "P(evidence)"} = ${powerOfTen(log10)}` : "";
   const help = "Click a state to observe it, and again to retract it. Pin a node to see what to observe next.";
@@ -54,12 +56,12 @@ function interventionSwitch({ name, box }) {
   return { element, render };
 }
 
-function table({ description, grid }) {
+function table({ remark = "", grid }) {
   if (!grid) return [];
   const line = (tag, cells) => make("tr", {}, ...cells.map((cell, column) =>
     make(tag, { className: column < grid.label_columns ? "label" : "" }, cell)));
   return [
-    make("p", {}, description),
+    make("p", {}, remark),
     make("div", { className: "scroll" }, make("table", {}, line("th", grid.header), ...grid.rows.map((row) => line("td", row)))),
     make("p", {}, grid.rows_left_out ? `and ${counted(grid.rows_left_out)} more rows` : ""),
   ];
@@ -73,7 +75,7 @@ function renderDetails(state) {
     controls = [pin(node), chooser(node), interventionSwitch(node)];
     const [pinned, ...others] = controls.map(({ element }) => element);
     const name = node.box.members.length > 1 ? memberMenu(node) : node.name;
-    return [make("h2", {}, name, pinned), make("p", {}, node.title), ...others];
+    return [make("h2", {}, name, pinned), make("p", {}, node.title && node.label), make("p", {}, node.description), ...others];
   });
   for (const control of controls) control.render(state);
   const details = state.details?.name === node.name ? state.details : null;
@@ -87,6 +89,17 @@ function fade(status) {
   else document.body.classList.toggle("faded", status === "old");
 }
 
+// A quoted line and its carets scroll as one, since wrapping would part them.
+function problem(text) {
+  const parts = text.split(/(^\d* *\d+ \|.*\n *\| *\^+$\n?)/m);
+  return make("pre", {}, ...parts.map((part, n) => (n % 2 ? make("span", { className: "excerpt" }, part) : part)));
+}
+
+function showCarets(excerpt) {
+  const [quoted, carets] = excerpt.textContent.split("\n");
+  excerpt.scrollLeft = (excerpt.scrollWidth * carets.indexOf("^")) / Math.max(quoted.length, carets.length) - excerpt.clientWidth / 3;
+}
+
 function renderStatus(state) {
   const { reply, failure, hint } = state;
   const isWorking = !isSettled(state) && !failure;
@@ -97,7 +110,9 @@ function renderStatus(state) {
   write(byId("status"), isWorking ? "Working…" : isOld ? old : "");
   const texts = [failure, hint?.text, ...(reply?.problems ?? []).map(({ text }) => text)].filter(Boolean);
   byId("problems").hidden = !texts.length;
-  fill(byId("problems"), [JSON.stringify(texts)], () => texts.map((text) => make("pre", {}, text)));
+  if (!changed(problem, JSON.stringify(texts))) return;
+  byId("problems").replaceChildren(...texts.map(problem));
+  byId("problems").querySelectorAll(".excerpt").forEach(showCarets);
 }
 
 export function renderPanel(state) {
@@ -109,7 +124,7 @@ export function renderPanel(state) {
   const { title = "bnet", description = "", notes = [], command = "" } = state.reply?.about ?? {};
   for (const element of [document.querySelector("title"), byId("title")]) write(element, title);
   byId("title").title = title;
-  write(byId("description"), [state.reply?.advice, description, ...notes].filter(Boolean).join("\n\n"));
+  write(byId("description"), [description, ...notes].filter(Boolean).join("\n\n"));
   byId("about").hidden = !byId("description").textContent;
   write(byId("command"), command);
   byId("command-section").hidden = !command;

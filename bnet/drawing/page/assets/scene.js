@@ -5,11 +5,22 @@ import { commit, remembered, state, update } from "./store.js";
 
 const ROLES = { given: "observed", do: "set", likelihood: "weighed" };
 
-// By name, each node as {name, title, box, number}. A reply's beliefs are listed by `number`.
+// By name, each node as {name, title, description, label, box, number}. A reply's beliefs are listed by
+// `number`. The label is the title, with as much more as tells it from the others.
 export const nodesOf = remembered((board) => {
-  const nodes = board.boxes.flatMap((box) => box.members.map(([name, title]) => ({ name, title, box })));
+  const nodes = board.boxes.flatMap((box) =>
+    box.members.map(([name, title, description]) => ({ name, title, description, label: title || name, box })));
+  for (const qualifier of [({ box }) => box.submodel.join(" › "), ({ name }) => name]) {
+    const counts = new Map();
+    for (const { label } of nodes) counts.set(label, (counts.get(label) ?? 0) + 1);
+    for (const node of nodes) {
+      if (counts.get(node.label) > 1 && node.title && qualifier(node)) node.label = `${node.title} (${qualifier(node)})`;
+    }
+  }
   return new Map(nodes.map((node, number) => [node.name, Object.assign(node, { number })]));
 });
+
+export const labelOf = (board, name) => (board && nodesOf(board).get(name)?.label) ?? name;
 
 // By node, its strongest finding: an intervention outranks an observation, and that a likelihood.
 const findingsByNode = remembered((findings) => new Map(["likelihood", "given", "do"].flatMap((option) =>
@@ -24,7 +35,8 @@ export function openMember(scene, box) {
   return (box.members.find(([name]) => !isFixed(scene, name)) ?? box.members.at(-1))[0];
 }
 
-export function findingText([option, node, value]) {
+export function findingText(board, [option, name, value]) {
+  const node = labelOf(board, name);
   if (option === "likelihood" && value.every(([, weight]) => weight === 0 || weight === 1)) {
     return `${node} is ${value.filter(([, weight]) => weight).map(([state]) => state).join(" or ") || "nothing"}`;
   }
@@ -36,6 +48,11 @@ export function findingText([option, node, value]) {
 export function observe(name, value, option = roleOf(state.scene, name) === "set" ? "do" : "given") {
   const others = state.scene.findings.filter((finding) => finding[1] !== name);
   commit({ findings: value === null ? others : [...others, [option, name, value]] });
+}
+
+export function observeAll(pairs) {
+  const others = state.scene.findings.filter((finding) => !pairs.some(([name]) => name === finding[1]));
+  commit({ findings: [...others, ...pairs.map((pair) => ["given", ...pair])] });
 }
 
 export const toggle = (name, value) => observe(name, valueOf(state.scene, name) === value ? null : value);
@@ -58,7 +75,7 @@ export function enter(name, typed) {
   const text = typed.trim();
   const number = readNumber(text);
   if (!text) return observe(name, null);
-  if (box.states.includes(text) || (number !== null && !box.states.length)) return observe(name, text);
+  if (box.states.includes(text) || (number !== null && !box.states.length)) return observe(name, box.states.includes(text) || !text.includes("/") ? text : String(number));
   const found = number === null ? undefined : stateOfNumber(box, number);
   if (found !== undefined) return observe(name, found);
   const advice = /^-?\d+,\d+$/.test(text) ? "Write a decimal point, not a comma."
@@ -66,7 +83,12 @@ export function enter(name, typed) {
   update({ hint: { node: name, text: `“${text}” is not a value of ${name}. ${advice}` } });
 }
 
-// A value that was set gives way when the file is saved with another.
+// A value that was set gives way for good when the file is saved with another.
+export function withoutReplaced(scene, parameters) {
+  const kept = scene.parameters.filter(([name, , then]) => !parameters.some((own) => own.name === name && own.written !== then));
+  return kept.length < scene.parameters.length ? { ...scene, parameters: kept } : scene;
+}
+
 export function parameterText(scene, { name, written }) {
   return scene.parameters.find((entry) => entry[0] === name && entry[2] === written)?.[1] ?? null;
 }

@@ -1,6 +1,6 @@
 // The page's one store of state. Everything on the screen, and the address, is rendered from it.
 //
-// The scene is the user's work, and only the user changes it: no reply adds to it or takes from it.
+// The scene is the user's work, and no reply adds to it. Only a value that the file has replaced is dropped.
 //   findings    [option, node, value] each; the option is given, likelihood, do or event
 //   parameters  [name, value as typed, the file's value at that time] each
 //   pins        names of nodes
@@ -70,7 +70,7 @@ export const isSettled = ({ reply, stamp, scene }) => reply?.key === questionKey
 export const isCurrent = (state) =>
   isSettled(state) && state.shown === state.reply && !state.reply.isOld && !state.failure;
 
-function isScene(scene) {
+export function isScene(scene) {
   const isText = (value) => typeof value === "string";
   const isWeights = (value) => value.every(([name, weight]) => isText(name) && weight >= 0);
   const isFinding = ([option, node, value]) => isText(node) &&

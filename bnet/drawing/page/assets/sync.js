@@ -1,11 +1,13 @@
 // Keeps the store's answers in step with its questions. A backend has:
 //   opening()               {scene} as the command asked for it; none while the file has a fault
-//   answer(scene)           {board, about, beliefs, priors, options, evidence, problems, unused}
-//   details(scene, node)    a node's description and table
-//   advice(scene, target, isWanted)   {ranking: [node, bits] each} or {refusal}; null once it is unwanted
+//   answer(scene)           {board, about, beliefs, priors, strategy, evidence, problems, unused}; or in place
+//                           of the numbers, `early`: {finding, decision, options}, for a finding that
+//                           comes after an open decision
+//   details(scene, node)    a node's table
+//   advice(scene, target, isWanted)   {ranking: [node, bits] each, notes} or {refusal}; null once it is unwanted
 // A discrete node's belief is an array, a number's is {mean, sd}, and one that is not known is null.
 
-import { isFixed, nodesOf } from "./scene.js";
+import { findingText, isFixed, labelOf, nodesOf, withoutReplaced } from "./scene.js";
 import { isCurrent, isSettled, questionKey, state, subscribe, update } from "./store.js";
 
 const MOST_REMEMBERED = 8;
@@ -36,6 +38,34 @@ function follow(name, keyOf, load, { delay = 0, receive = () => ({}) } = {}) {
   });
 }
 
+// A finding that comes after an open decision says that the decision has been taken: as advised, or
+// else in the only way that allows the finding. The reply lists those choices as `assumed`.
+async function withChoicesMade(ask, scene) {
+  const reply = await ask(scene);
+  if (!reply.early) return reply;
+  const { early: { finding, decision, options }, board } = reply;
+  async function taking(option, answer) {
+    const choice = ["given", decision, option];
+    const found = await answer({ ...scene, findings: [...scene.findings, choice] });
+    return { ...found, assumed: [...(found.assumed ?? []), choice] };
+  }
+  const isPossible = ({ beliefs, early }) => beliefs || early;
+  const isAction = ([option, name]) => option === "do" || nodesOf(board).get(name)?.box.kind === "decision";
+  const before = await ask({ ...scene, findings: scene.findings.filter((own, n) => n < finding || isAction(own)) });
+  const rows = before.strategy?.rows.filter((row) => row.decision === decision) ?? [];
+  const advised = rows.length === 1 && (await taking(rows[0].choice, (next) => withChoicesMade(ask, next)));
+  if (isPossible(advised)) return advised;
+  const tried = await Promise.all(options.map((option) => taking(option, ask)));
+  const possible = tried.filter(isPossible);
+  if (!possible.length) return advised || tried[0];
+  if (possible.length === 1 && possible[0].beliefs) return possible[0];
+  const text = `${findingText(board, scene.findings[finding])} comes after the decision ${labelOf(board, decision)}. Click the option that was taken.`;
+  return { ...reply, problems: [{ text, findings: [finding] }, ...reply.problems] };
+}
+
+// The scene that the latest reply answers.
+export const answeredScene = ({ scene, reply }) => ({ ...scene, findings: [...scene.findings, ...(reply?.assumed ?? [])] });
+
 export function lastFinding({ scene, reply }) {
   return scene.findings.findLast((_, number) => !reply.unused.some(([unused]) => unused === number));
 }
@@ -64,7 +94,7 @@ export function synchronise(backend) {
 
   async function answer(stamp, scene) {
     const key = questionKey(stamp, scene);
-    const reply = replies.get(key) ?? (await backend.answer(scene));
+    const reply = replies.get(key) ?? (await withChoicesMade(backend.answer, scene));
     replies.delete(key);
     replies.set(key, reply);
     if (replies.size > MOST_REMEMBERED) replies.delete(replies.keys().next().value);
@@ -73,7 +103,8 @@ export function synchronise(backend) {
 
   function receive(reply) {
     const board = reply.board ?? state.board;
-    return { board, shown: reply.beliefs ? reply : board === state.board ? state.shown : null };
+    const scene = withoutReplaced(state.scene, reply.about.parameters);
+    return { board, scene, shown: reply.beliefs ? reply : board === state.board ? state.shown : null };
   }
 
   const later = { delay: AFTER_PAINT_MILLISECONDS };
@@ -86,5 +117,5 @@ export function synchronise(backend) {
     const last = lastFinding(state);
     return answer(state.stamp, { ...state.scene, findings: state.scene.findings.filter((f) => f !== last) });
   }, later);
-  follow("advice", adviceKey, (state, isWanted) => backend.advice(state.scene, adviceTarget(state), isWanted), later);
+  follow("advice", adviceKey, (state, isWanted) => backend.advice(answeredScene(state), adviceTarget(state), isWanted), later);
 }
