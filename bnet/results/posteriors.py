@@ -163,7 +163,7 @@ def body(weights: Sequence[float]) -> range:
     others = [0 if weight == most > SPIKE else weight for weight in weights]
     below = list(accumulate(others if any(others) else weights))
     start, last = (bisect(below, below[-1] * share) for share in (TAIL, 1 - TAIL))
-    start = max(0, min(start, len(weights) - BINS))
+    start = 0 if start < BINS else min(start, len(weights) - BINS)
     return range(start, min(len(weights), max(last + 1, start + BINS)))
 
 

@@ -13,6 +13,13 @@ from tests.viewer.browsing import box, expect, findings, middle, row, status, ty
 pytestmark = pytest.mark.filterwarnings("ignore::bnet.Note")
 
 LOSS = "node Loss (0..5000 step 10) ~ truncated(exponential(mean: 50))"
+TREE = """<opsa-mef><define-fault-tree name="T">
+<define-gate name="Top">
+<and><event name="A"/><event name="B"/><event name="House"/></and></define-gate>
+<define-basic-event name="A"><float value="0.2"/></define-basic-event>
+<define-basic-event name="B"><float value="5.29e-13"/></define-basic-event>
+<define-house-event name="House"><constant value="true"/></define-house-event>
+</define-fault-tree></opsa-mef>"""
 
 
 def steps(page):
@@ -135,19 +142,17 @@ def test_a_part_that_is_made_or_mended_clears_its_error(page, served, tmp_path):
     problems.to_be_hidden()
 
 
-def test_small_probabilities_keep_their_digits_and_move(page, opened):
-    opened(
-        "node A (y, n) ~ 0.2, rest\nnode B (y, n) ~ 5.29e-13, rest\n"
-        "node House (y, n) when true\nnode Top (y, n) when A = y and B = y and House = y"
-    )
-    value(page, "Top", "y").to_have_text("1.1e-13")
+def test_small_probabilities_keep_their_digits_and_move(page, opened, tmp_path):
+    (path := tmp_path / "tree.xml").write_text(TREE)
+    opened(path)
+    value(page, "Top", "failed").to_have_text("1.1e-13")
     expect(box(page, "Top")).to_contain_text("top event")
-    expect(box(page, "House")).to_contain_text("always y")
+    expect(box(page, "House")).to_contain_text("always failed")
     expect(page.locator("#canvas").get_by_text("AND")).to_have_count(1)
     pin(page, "Top")
-    expect(page.locator("#pins")).to_contain_text("y1.058e-13")
-    row(page, "A", "y").click()
-    expect(page.locator("#moved")).to_contain_text("Topy: 1.058e-13 → 5.290e-13")
+    expect(page.locator("#pins")).to_contain_text("failed1.058e-13")
+    row(page, "A", "failed").click()
+    expect(page.locator("#moved")).to_contain_text("Topfailed: 1.058e-13 → 5.290e-13")
 
 
 def test_a_skewed_histogram_is_that_of_the_still_picture(page, sent):
@@ -170,8 +175,8 @@ def test_repeated_titles_descriptions_and_the_keyboard(page, served, tmp_path):
     findings(page).to_have_text(["Pump (Train[1]) = failed"])
     expect(page.locator("#search")).to_have_value("")
     expect(page.locator("#clear")).to_be_focused()
+    expect(page.locator('#moved[aria-busy="false"]')).to_be_visible()
     for key in ("]", "Tab", "Tab", "Tab", "Space"):
-        expect(page.locator('#moved[aria-busy="false"]')).to_be_visible()
         page.keyboard.press(key)
     findings(page).to_have_text(["Pump (Train[1]) set to failed"])
 
@@ -224,9 +229,10 @@ class TestOnAPhone:
         expect(page.locator("#changed")).to_have_text("prevalence changed")
         page.locator(".parameter.changed").get_by_text("changed from 0.01").click()
         expect(page.locator("#changed")).to_be_hidden()
-        before, scrolled = page.url, panel.evaluate("own => own.scrollTop")
+        before = page.url
+        panel.evaluate("own => { own.onscroll = () => (own.dataset.scrolled = 'yes'); }")
         touch((middle(slider), (3, -80)))
-        assert panel.evaluate("own => own.scrollTop") > scrolled
+        expect(panel).to_have_attribute("data-scrolled", "yes")
         expect(slider).to_have_value("0.01")
         assert page.url == before
 

@@ -123,10 +123,10 @@ def agree_on_advice(page, network, given, values=None):
         return  # either of two strategies may be shown
     found = {(row["decision"], frozenset(map(tuple, row["given"]))): row for row in rows}
     assert len(found) == len(expected)
-    for name, row in expected:
-        own = found[name, frozenset(row.given.items())]
-        assert (own["choice"], own["probability"]) == (row.choice, pytest.approx(row.probability))
-        assert dict(own["options"]) == pytest.approx(row.options)
+    for name, (situation, chance, choice, options, _) in expected:
+        own = found[name, frozenset(situation.items())]
+        assert (own["choice"], own["probability"]) == (choice, pytest.approx(chance))
+        assert dict(own["options"]) == pytest.approx(options)
     beliefs = bnet.query(network, None, given)
     for name, belief in zip(reply["names"], reply["beliefs"], strict=True):
         wanted = best.utilities.get(name)

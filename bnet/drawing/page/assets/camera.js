@@ -41,6 +41,14 @@ export class Camera {
     const offsets = boxes.map((box) => this.offset(box));
     this.pan(...offsets.reduce((a, b) => (Math.hypot(...b) < Math.hypot(...a) ? b : a)));
     this.zoom(LEAST_OPENING / this.scale);
+    // A box at the diagram's edge would leave half the canvas empty.
+    const within = (middle, length, room) => {
+      const half = Math.min(length, (room - 2 * MARGIN) / this.scale) / 2;
+      return Math.min(Math.max(middle, half), length - half);
+    };
+    this.x = within(this.x, this.size.width, this.canvas.clientWidth);
+    this.y = within(this.y, this.size.height, this.canvas.clientHeight);
+    this.apply();
   }
 
   // A new layout. Once the user has moved the view, `anchor` is put at this offset from the middle.
@@ -48,7 +56,7 @@ export class Camera {
     const { width, height } = svg.viewBox.baseVal;
     this.svg = svg;
     this.size = { width, height };
-    this.frameNames = [...svg.querySelectorAll(".submodel text")];
+    this.frameNames = [...svg.querySelectorAll(".frame-name")];
     if (this.isFitted || !anchor) return this.fit();
     this.apply();
     const [right, down] = this.offset(anchor);

@@ -58,7 +58,7 @@ function body(weights, { tail, spike, least }) {
   let running = 0;
   const below = (others.some(Boolean) ? others : weights).map((weight) => (running += weight));
   const [first, last] = [tail, 1 - tail].map((share) => below.findIndex((mass) => mass > running * share));
-  const start = Math.min(first, weights.length - least);
+  const start = first < least ? 0 : Math.min(first, weights.length - least);
   return [start, Math.max(last, start + least - 1)];
 }
 

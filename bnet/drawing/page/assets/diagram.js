@@ -20,6 +20,8 @@ function layOut(board) {
   svg.querySelectorAll("title").forEach((title) => title.remove());
   svg.setAttribute("role", "group");
   const places = [...boxes.values()].map((box) => [box.shape.members[0][0], camera.offset(box.group)]);
+  // Far out, the names of frames outgrow their room, and go above the boxes.
+  for (const name of svg.querySelectorAll(".submodel text")) set(svg.querySelector(".graph").appendChild(name), "class", "frame-name");
   canvas.replaceChildren(svg);
   // All are measured before any is drawn, or the browser would lay the page out for each.
   const corners = board.boxes.map(({ key }) => svg.getElementById(key).querySelector("polygon").getBBox());

@@ -85,7 +85,7 @@ function adviceLines({ board, advice: { refusal, ranking = [], notes = [] } }) {
   const lines = useful.slice(0, MOST_LISTED).map(([name, bits]) => line(link(name), `${significant(bits)} bits`));
   const more = useful.length - lines.length;
   const last = refusal ?? (more ? `and ${counted(more)} more` : lines.length ? "" : "No ranked node tells more about it.");
-  return [...lines, ...[last, ...notes].filter(Boolean).map((text) => make("li", {}, make("small", {}, text)))];
+  return [...lines, ...[last, ...notes.map((note) => `Note: ${note}`)].filter(Boolean).map((text) => make("li", {}, make("small", {}, text)))];
 }
 
 // A list keeps its place, faded and marked, until its successor is ready.

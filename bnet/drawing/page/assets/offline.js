@@ -7,7 +7,7 @@ import { byId } from "./dom.js";
 import { toFloat } from "./fractions.js";
 import { probability } from "./numerals.js";
 import { backward, belief, clash, forward } from "./program.js";
-import { bestStrategy } from "./rollback.js";
+import { bestStrategy, net } from "./rollback.js";
 import { findingText, isFixed, nodesOf, parameterText } from "./scene.js";
 
 const NOISE_BITS = 1e-12; // as a share of the target's own
@@ -102,10 +102,10 @@ function follow(variant, findings, paths = [[]]) {
 
 const chancesOf = (shares, name) => belief(shares, nodes.get(name).place, sizeOf(name));
 
-// What each cell of a utility adds to its expectation.
-function parts({ amounts }, shares, name) {
-  const chances = utilities.get(name).terms.flatMap(([place, size]) => belief(shares, place, size));
-  return chances.map((chance, n) => chance * amounts.get(name)[n]);
+function payoff({ amounts }, shares, names) {
+  const parts = names.flatMap((name) => utilities.get(name).terms.flatMap(([place, size]) => belief(shares, place, size))
+    .map((chance, n) => chance * amounts.get(name)[n]));
+  return { worth: sum(parts), stake: sum(parts.map(Math.abs)) };
 }
 
 function solve(variant, findings) {
@@ -114,11 +114,7 @@ function solve(variant, findings) {
   return bestStrategy(model.decisions, (name) => !isFixed({ findings }, name), {
     statesOf: (name) => nodes.get(name).states,
     belief: (path, name) => chancesOf(sharesAfter(path), name),
-    payoff(path) {
-      const shares = sharesAfter(path);
-      const all = [...utilities.keys()].flatMap((name) => parts(variant, shares, name));
-      return { worth: sum(all), stake: sum(all.map(Math.abs)) };
-    },
+    payoff: (path) => payoff(variant, sharesAfter(path), [...utilities.keys()]),
   });
 }
 
@@ -127,7 +123,7 @@ function numbers(variant, findings) {
   if (decisions.length && !follow(variant, findings).shares) return null;
   const { paths, strategy } = solve(variant, findings);
   const { shares, log } = follow(variant, findings, paths);
-  const beliefOf = (name) => (utilities.has(name) ? { mean: sum(parts(variant, shares, name)), sd: 0 } : chancesOf(shares, name));
+  const beliefOf = (name) => (utilities.has(name) ? { mean: net(payoff(variant, shares, [name])), sd: 0 } : chancesOf(shares, name));
   const isEvidence = findings.some(([option, name]) => option !== "do" && !decisions.includes(name));
   return shares && { beliefs: shown.map(beliefOf), strategy, evidence: { log10: isEvidence ? log / Math.LN10 : 0 } };
 }

@@ -36,7 +36,8 @@ function groups(situations, names) {
   return [...found.values()];
 }
 
-const net = ({ worth, stake }) => (Math.abs(worth) < ROUNDING * stake ? 0 : worth);
+// An amount, or 0 if only rounding is left of it.
+export const net = ({ worth, stake }) => (Math.abs(worth) < ROUNDING * stake ? 0 : worth);
 
 // A row for each group of situations that read alike, naming only what the choice depends on.
 function advice({ name, knows }, situations, states) {

@@ -75,8 +75,12 @@ export function isScene(scene) {
   const isWeights = (value) => value.every(([name, weight]) => isText(name) && weight >= 0);
   const isFinding = ([option, node, value]) => isText(node) &&
     (option === "likelihood" ? isWeights(value) : ["given", "do", "event"].includes(option) && isText(value));
-  return scene.findings.every(isFinding) && scene.pins.every(isText) &&
-    scene.parameters.every(([name, value]) => isText(name) && isText(value));
+  try {
+    return scene.findings.every(isFinding) && scene.pins.every(isText) &&
+      scene.parameters.every(([name, value]) => isText(name) && isText(value));
+  } catch {
+    return false;
+  }
 }
 
 function readAddress() {
