@@ -45,6 +45,7 @@ from bnet.model import (
 )
 from bnet.model.events import substituted
 from bnet.model.names import Names, find_nodes
+from bnet.model.network import top_gates
 from bnet.numerals import power_of_ten_text, probability_text, significant
 from bnet.report import Bar, Block, Cell, Grid, Records, Report, Result, Styled
 from bnet.results.numerics import FAINT, from_log, log_sum
@@ -133,11 +134,7 @@ def top_event(
 
 
 def _top_gate(network: Network) -> Target:
-    gates = [node for node in network.nodes.values() if isinstance(node.distribution, When)]
-    read = {parent for gate in gates for parent in gate.parents}
-    tops = [gate for gate in gates if gate.parents and gate.name not in read]
-    tops = [network.nodes[name] for name in network.sequences] or tops
-    if len(tops) != 1:
+    if len(tops := top_gates(network)) != 1:
         ways = listing([f"{gate.name}={gate.states[0]}" for gate in tops])
         kind = "sequences" if network.sequences else "top gates"
         raise QueryError(
