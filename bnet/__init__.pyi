@@ -39,6 +39,8 @@ from .analysis.reliability.importance import Importance as Importance
 from .analysis.reliability.importance import Measures as Measures
 from .analysis.reliability.importance import importance as importance
 from .analysis.worlds import Asking as Asking
+from .cases.drafting.draft import Draft as Draft
+from .cases.drafting.draft import draft as draft
 from .cases.fit import Fit as Fit
 from .cases.fit import FitOptions as FitOptions
 from .cases.fit import fit as fit

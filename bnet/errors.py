@@ -47,7 +47,9 @@ class BnetError(Exception):
 def _keyword(option: re.Match[str]) -> str:
     if option["command"]:
         return option[0]
-    name = {"set": "params", "column": "columns"}.get(option["name"], option["name"])
+    name = {"set": "params", "column": "columns", "from": "start"}.get(
+        option["name"], option["name"]
+    )
     words = [word.strip("'") for word in re.findall(r"'[^']*'|\S+", option["words"] or "")]
     value: object = True if name in _FLAGS else "..."
     if words and name in ("params", "columns"):

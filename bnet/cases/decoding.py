@@ -19,7 +19,7 @@ from bnet.model.states import loose
 from bnet.spreadsheet import plain
 
 UNKNOWN = -2
-_BLANK_WORDS = ("", "na", "?", "*", "n/a", "#n/a", "nan", "<na>", "null")
+BLANK_WORDS = ("", "na", "?", "*", "n/a", "#n/a", "nan", "<na>", "null")
 _MISSING_TO_PANDAS = ("None", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "<NA>")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 _NETICA_INDEX = re.compile(r"#([0-9]{1,9})")
@@ -121,12 +121,16 @@ def cell_key(cell: object) -> str | float:
 
 
 class Spellings:
-    """By node, the code for each cell. Those in `general` yield to the states' own names."""
+    """By node, the code for each cell. Those in `general` yield to the states' own names.
+
+    For the nodes in `lenient`, every cell that names no state is blank.
+    """
 
     def __init__(self, network: Network, names: Iterable[str], synonyms: Synonyms) -> None:
         self.general: dict[str, dict[object, int]] = {name: {} for name in names}
         self.own: dict[str, dict[object, int]] = {name: {} for name in self.general}
-        for owner, cell, state in _entries(network, synonyms):
+        self.lenient: set[str] = set()
+        for owner, cell, state in map_entries(network, synonyms):
             named = (
                 [owner]
                 if owner and owner in network.nodes
@@ -138,6 +142,9 @@ class Spellings:
                 whose = f"`{owner}` has no" if owner else "no node with a column has the"
                 hint = f"it has {listing(nodes[0].states)}" if owner and nodes[0].states else None
                 raise QueryError(f"{whose} state `{state}`, which `{cell}` is mapped to", hint)
+            if cell == "*" and set(codes.values()) == {BLANK}:
+                self.lenient |= codes.keys() & self.general.keys()
+                codes = codes if owner else {}  # `*` itself is blank anyway, unless it is a state
             for name, code in codes.items():
                 known = (self.own if owner else self.general).get(name, {})
                 if code is not None and known.setdefault(cell_key(cell), code) != code:
@@ -150,7 +157,9 @@ def _mapped_code(node: Node, state: object) -> int | None:
     return BLANK if state in (None, "", "?") else None
 
 
-def _entries(network: Network, synonyms: Synonyms) -> Iterator[tuple[str | None, object, object]]:
+def map_entries(
+    network: Network, synonyms: Synonyms
+) -> Iterator[tuple[str | None, object, object]]:
     """The node if one is named, the cell, and the state."""
     if synonyms is None:
         return
@@ -227,6 +236,7 @@ class Decoder:
         self.is_continuous = not node.states or isinstance(node.scale, Intervals)
         self._names = {state: place for place, state in enumerate(node.states)}
         self._has_matched = False
+        self.blanked: int | None = None  # how many cells named no state, if those are to be blank
 
     @cached_property
     def _values(self) -> dict[float, int]:
@@ -258,6 +268,12 @@ class Decoder:
         unknown = np.isinf(codes) if codes.dtype.kind == "f" else codes == UNKNOWN
         self._has_matched = self._has_matched or bool((codes >= 0).any())
         problems = {}
+        if self.blanked is not None:
+            # A number whose decimal mark is in doubt does name a state.
+            bad = np.flatnonzero(unknown).tolist()
+            bad = [at for at in bad if not self.decimals.doubt(cell_text(cells[at]).strip())]
+            codes[bad], unknown[bad] = self.blank, False
+            self.blanked += int(np.isin(column.which, bad).sum())
         if unknown.any():
             codes[unknown], faulty = self.blank, np.flatnonzero(unknown).tolist()
             used = [cells[at] for at in np.intersect1d(faulty, column.which).tolist()]
@@ -297,7 +313,7 @@ class Decoder:
             return self.blank
         found = self._state(cell, text) if self._names else self._number(cell, text)
         if found is None:
-            return self.blank if loose(text) in _BLANK_WORDS else self.unknown
+            return self.blank if loose(text) in BLANK_WORDS else self.unknown
         return found
 
     def _number(self, cell: object, text: str) -> float | None:

@@ -7,12 +7,12 @@ from typing import TypedDict, Unpack
 from bnet.analysis.queries.check import failed_expectations
 from bnet.cases.learning import Learnt, RowName, Settings, TableLearner
 from bnet.cases.parameters import ParameterLearner
-from bnet.cases.reading import Reading, open_cases, split_options
+from bnet.cases.reading import Reading, is_partitioned, open_cases, split_options
 from bnet.cases.rewriting import rewritten
-from bnet.cases.sources.frames import is_dask
 from bnet.cases.statistics import Partitions
 from bnet.diagnostics import listing
 from bnet.errors import DataError, note
+from bnet.findings.conditions import Options
 from bnet.model import Network, Pending
 from bnet.model.names import Names
 from bnet.numerals import counted, significant
@@ -47,6 +47,7 @@ class Fit(Result):
     log_likelihoods: list[float]  # natural, at the start and after each round
     objectives: list[float]  # the same with the prior's term added: what EM raises
     converged: bool
+    bic: float  # the greatest log-likelihood, less ln(cases) / 2 for each number that was free
     empty_rows: list[RowName]  # the rows without data, in tables that have some
     hidden: list[str]  # the nodes that were learnt without data
     without_data: list[str]  # the nodes, or with `learn` the parameters, that no case speaks about
@@ -70,7 +71,7 @@ class Fit(Result):
         )
         cases = f"{self.cases:,.10g} case{'s' * (self.cases != 1)}"
         yield f"fitted to {cases} by {'maximum likelihood' if self.parameters else method}"
-        yield f"log-likelihood {self.log_likelihoods[-1]:.10g}"
+        yield f"log-likelihood {self.log_likelihoods[-1]:.10g}, BIC {self.bic:.10g}"
         if self.parameters:
             rows = [[name, significant(value)] for name, value in self.parameters.items()]
             yield Grid(rows, ["parameter", "value"], [1])
@@ -95,7 +96,7 @@ def fit(network: Network, cases: object, **options: Unpack[FitOptions]) -> Fit:
             `learn`: parameters to fit, in place of the tables.
             `seed`, `max_rounds`, `tolerance`: EM starts with noise in hidden nodes' tables, and
             stops when a round gains less than the tolerance for each case.
-            `columns`, `map`, `weight`, `sheet`, `decimal`, `totals`: as for `score`.
+            `columns`, `map`, `weight`, `sheet`, `decimal`, `totals`, `sequence`: as for `score`.
             `max_memory`, `max_operations`: as for `query`.
 
     >>> network = bnet.loads("node Coin (H, T) ~ 0.5, rest worth 8")
@@ -105,12 +106,12 @@ def fit(network: Network, cases: object, **options: Unpack[FitOptions]) -> Fit:
     reading, others = split_options(options, Reading.__annotations__)
     settings = Settings(**others)
     learner = make_learner(network, settings)
-    if is_dask(cases):
+    if is_partitioned(cases, reading):
         data = Partitions.in_dask(cases, network, reading, learner.counter)
     else:
         with open_cases(cases, network, reading) as opened:
             opened.note_other_columns("are not used")
-            data = Partitions.here(learner.counter(opened.sound_rows(), opened.source.fault))
+            data = Partitions.here(learner.counter(opened.whole_cases(), opened.source.fault))
     if not (summary := data.summary).seen:
         why = ": all are blank" if summary.cases else ""
         raise DataError(f"there are no cases to learn from{why}")
@@ -126,13 +127,14 @@ def fit(network: Network, cases: object, **options: Unpack[FitOptions]) -> Fit:
         learnt.log_likelihoods,
         learnt.objectives,
         learnt.converged,
+        learnt.bic,
         learnt.empty_rows,
         learnt.hidden,
         learnt.without_data,
         learnt.kept,
         learnt.parameters,
         unused,
-        _failing(fitted, settings),
+        failing(fitted, settings.budget),
     )
 
 
@@ -165,9 +167,9 @@ def _note_rows(rows: list[RowName], what: str) -> None:
         note(f"{counted(len(rows), 'table row')} {what}: {'; '.join(texts)}")
 
 
-def _failing(fitted: Network, settings: Settings) -> list[str]:
+def failing(fitted: Network, budget: Options) -> list[str]:
     texts = {e.place.span: e.text for e in fitted.expectations}
-    failures = failed_expectations(fitted, **settings.budget)
+    failures = failed_expectations(fitted, **budget)
     for failure in failures:
         note(f"`{texts[failure.span]}` now fails: {failure.message}")
     return [texts[failure.span] for failure in failures]

@@ -84,6 +84,7 @@ class Learnt(NamedTuple):
     log_likelihoods: list[float]
     objectives: list[float]
     converged: bool
+    bic: float
     hidden: list[str] = []  # noqa: RUF012
     without_data: list[str] = []  # noqa: RUF012
     kept: list[str] = []  # noqa: RUF012
@@ -118,6 +119,7 @@ class TableEstimator:
         self.written = written
         self.prior = weighing.of(written, written.rows.shape[1])[:, None] * written.rows
         self.is_free = np.count_nonzero(written.rows, axis=1) > 1
+        self.free_numbers = int(np.count_nonzero(written.rows)) - len(written.rows)
 
     def perturbed(self, random: np.random.Generator) -> Table:
         """The written rows with some noise, so that no states of a hidden node tie."""
@@ -141,7 +143,7 @@ class GaussianEstimator:
     """Weighted least squares. `prior` holds the cases that the written rows stand for."""
 
     def __init__(self, written: Gaussian, prior: Moments | None) -> None:
-        self.written, self.prior = written, prior
+        self.written, self.prior, self.free_numbers = written, prior, written.rows.size
         self.too_few = np.zeros(len(written.rows), bool)  # rows whose cases show no spread
 
     def perturbed(
@@ -268,6 +270,7 @@ class TableLearner:
             if converged or len(objectives) > settings.max_rounds:
                 break
             current = [e.estimate(s, d) for e, s, d in zip(estimators, pooled, current)]
+        free = sum([estimator.free_numbers for estimator in estimators])
         narrow = [
             (g, e.too_few) for g, e in zip(learnt, estimators) if isinstance(e, GaussianEstimator)
         ]
@@ -277,6 +280,7 @@ class TableLearner:
             likelihoods,
             objectives,
             converged,
+            bic(likelihood, summary.cases, free) + sum(map(_shortfall, current, pooled)),
             [n for g in learnt if summary.seen.isdisjoint(g) for n in g],
             [n for g in tables if above.isdisjoint(g) for n in g],
             [n for g in groups if not is_learnable(nodes[g[0]]) for n in g],
@@ -340,6 +344,19 @@ class TableLearner:
         parents, name = nodes[group[0]].discrete_parents, range_name(group)
         labels = compress(product(*[nodes[parent].states for parent in parents]), chosen.tolist())
         return [(name, dict(zip(parents, states))) for states in labels]
+
+
+def bic(log_likelihood: float, cases: float, free_numbers: int) -> float:
+    return log_likelihood - free_numbers * math.log(cases) / 2
+
+
+def _shortfall(own: Table | Gaussian, counts: Statistic) -> float:
+    """The log-likelihood that a table's prior costs."""
+    if isinstance(counts, Moments):
+        return 0.0
+    used = counts > 0
+    shares = counts[used] / np.broadcast_to(row_weights(counts)[:, None], counts.shape)[used]
+    return float(counts[used] @ np.log(shares)) - log_likelihood(own, counts)
 
 
 def _given(node: Node, own: Table | Gaussian) -> Node:

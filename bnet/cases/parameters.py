@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnet.cases.learning import Learnt, Settings, ancestors
+from bnet.cases.learning import Learnt, Settings, ancestors, bic
 from bnet.cases.optimiser import Optimiser
 from bnet.cases.statistics import Partitions, Summary, gradient, is_noiseless, with_tables
 from bnet.diagnostics import listing, nearest
@@ -101,9 +101,8 @@ class ParameterLearner:
             note(f"the likelihood is level around the written value of {listing(level)}")
         values = likelihood.values(maximum.point)
         idle = [name for name in self.ranges if name not in values]
-        return Learnt(
-            [], values, maximum.objectives, maximum.objectives, maximum.converged, without_data=idle
-        )
+        logs, score = maximum.objectives, bic(maximum.objectives[-1], summary.cases, len(names))
+        return Learnt([], values, logs, logs, maximum.converged, score, without_data=idle)
 
     def _informed(self, summary: Summary) -> list[str]:
         """The parameters that stand at or above a node with data."""

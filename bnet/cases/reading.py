@@ -1,15 +1,15 @@
 """Opens cases of any kind, and gives them a part at a time as states, values and weights."""
 
 import os
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
 from bnet.cases.decoding import Decimals, Decoder, Problem, Spellings, Synonyms, is_blank
 from bnet.cases.sources.columns import Chunk, Integers, Source
-from bnet.cases.sources.frames import Frame
+from bnet.cases.sources.frames import Frame, is_dask
 from bnet.cases.sources.header import Titles, with_hints
 from bnet.cases.totals import Totals
 from bnet.diagnostics import Diagnostic, listing
@@ -18,6 +18,12 @@ from bnet.files import extension, reading, reading_text
 from bnet.model import Array, Gaussian, Network, Node
 from bnet.model.arrays import as_dict
 from bnet.numerals import counted
+
+if TYPE_CHECKING:
+    from bnet.cases.answers import Answers
+
+# From columns by node, the number of their rows, and targets.
+Answerer: TypeAlias = Callable[[Mapping[str, Any], int, Sequence[str]], "Answers"]
 
 WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
 PARQUET = ("parquet", "pq")
@@ -33,6 +39,7 @@ class Reading(TypedDict, total=False):
     sheet: str | None
     decimal: str | None  # "." or ","
     totals: str | None  # "skip" or "keep", for the rows that look like totals
+    sequence: Sequence[str] | None  # where a row is one step: the titles of the id and of the step
 
 
 def split_options(options: Mapping[str, Any], keys: Container[str]) -> tuple[Any, Any]:
@@ -69,9 +76,12 @@ class Part(NamedTuple):
 class Cases:
     """A source whose columns have been matched to a network's nodes."""
 
+    splits_cases = False  # over several rows
+
     def __init__(self, source: Source, names: Titles, options: Reading) -> None:
         network, self.source = names.network, source
         self.network, self.titles = network, source.titles
+        self.outline = network  # with a node for whatever a column can hold
         self.places, self.weight_place = names.places(self.titles), names.weight_place(self.titles)
         self.decimals = Decimals(options.get("decimal"), source.separator)
         spellings = Spellings(network, self.places, options.get("map"))
@@ -80,6 +90,8 @@ class Cases:
             n: Decoder(network.nodes[n], self.decimals, own, spellings.general[n], has_indices)
             for n, own in spellings.own.items()
         }
+        for name in spellings.lenient:
+            self.decoders[name].blanked = 0
         used = {*self.places.values(), self.weight_place}
         self.others = [place for place in range(len(self.titles)) if place not in used]
         self.totals: list[int] = []  # the numbers of the rows that were taken for totals
@@ -109,6 +121,29 @@ class Cases:
         for chunk in self.source.chunks():
             if len((part := self._decoded(chunk)).kept):
                 yield part
+        blanked = {name: own.blanked for name, own in self.decoders.items() if own.blanked}
+        if total := sum(blanked.values()):
+            where = listing([f"{count:,} in `{name}`" for name, count in blanked.items()], 20)
+            note(f"{counted(total, 'cell')} named no state, and counted as blank: {where}")
+
+    def gathered(self, rows: Rows) -> tuple[Rows, Any]:
+        """A row for each whole case, and which of those each of these rows belongs to."""
+        return rows, np.arange(len(rows.weights))
+
+    def whole_cases(self) -> Iterator[Rows]:
+        return self.sound_rows()
+
+    def targets(self, names: list[str]) -> list[str]:
+        return names
+
+    def holds(self, name: str) -> bool:
+        return name in self.places
+
+    def truths(self, rows: Rows, name: str) -> Any:
+        return rows.columns[name]
+
+    def answered(self, answer: Answerer, rows: Rows, targets: Sequence[str]) -> "Answers":
+        return answer(rows.columns, len(rows.weights), targets)
 
     def sound_rows(self) -> Iterator[Rows]:
         """The rows that count. After a fault it reads on, only to report the others with it."""
@@ -171,29 +206,63 @@ class Cases:
         return rows
 
 
-def _names(network: Network, options: Reading) -> Titles:
-    return Titles(network, as_dict(options.get("columns")), options.get("weight"))
+def _opener(network: Network, options: Reading) -> tuple[Titles, Callable[[Source], Cases]]:
+    renamed, weight = as_dict(options.get("columns")), options.get("weight")
+    if options.get("sequence") is None:
+        names = Titles(network, renamed, weight)
+        return names, lambda source: Cases(source, names, options)
+    from bnet.cases.sequences import Sequences, with_repeats
+
+    names = Titles(with_repeats(network), renamed, weight)
+    return names, lambda source: Sequences(source, names, options, network)
+
+
+def is_partitioned(cases: object, options: Mapping[str, object]) -> bool:
+    if is_dask(cases) and options.get("sequence") is not None:
+        message = "the steps of a case may lie in different partitions of a Dask frame"
+        raise DataError(message, "compute it first")
+    return is_dask(cases)
 
 
 def frame_cases(frame: Frame, network: Network, options: Reading) -> Cases:
-    if options.get("sheet") is not None:
-        raise QueryError("only a workbook has sheets")
-    return Cases(frame, _names(network, options), options)
+    _refuse_sheet(options.get("sheet"))
+    return _opener(network, options)[1](frame)
 
 
 @contextmanager
 def open_cases(cases: Any, network: Network, options: Reading) -> Iterator[Cases]:
     """Cases from a path or a frame."""
+    names, opened = _opener(network, options)
+    with open_source(cases, names, options) as source:
+        with _naming(cases):
+            found = opened(source)
+        yield found
+
+
+@contextmanager
+def open_source(cases: Any, names: Titles, options: Reading) -> Iterator[Source]:
     if not isinstance(cases, str | os.PathLike):
-        yield frame_cases(Frame(cases), network, options)
+        _refuse_sheet(options.get("sheet"))
+        yield Frame(cases)
         return
     with ExitStack() as stack:
-        names, file = _names(network, options), os.fspath(cases)
-        try:
-            opened = Cases(_source(stack, file, names, options.get("sheet")), names, options)
-        except DataError as error:
-            raise DataError(f._replace(file=f.file or file) for f in error.diagnostics) from None
-        yield opened
+        with _naming(cases):
+            source = _source(stack, os.fspath(cases), names, options.get("sheet"))
+        yield source
+
+
+@contextmanager
+def _naming(cases: Any) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        file = os.fspath(cases) if isinstance(cases, str | os.PathLike) else None
+        raise DataError(f._replace(file=f.file or file) for f in error.diagnostics) from None
+
+
+def _refuse_sheet(sheet: str | None) -> None:
+    if sheet is not None:
+        raise QueryError("only a workbook has sheets")
 
 
 def _source(stack: ExitStack, file: str, names: Titles, sheet: str | None) -> Source:
@@ -202,8 +271,7 @@ def _source(stack: ExitStack, file: str, names: Titles, sheet: str | None) -> So
         from bnet.cases.sources.workbook import Workbook
 
         return Workbook(stack.enter_context(reading(file)), file, names, sheet)
-    if sheet is not None:
-        raise QueryError("only a workbook has sheets")
+    _refuse_sheet(sheet)
     if kind in PARQUET or os.path.isdir(file):
         from bnet.cases.sources.parquet import ParquetFile
 

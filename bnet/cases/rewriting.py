@@ -36,7 +36,7 @@ def rewritten(
         return network.with_nodes(learnt), []
     if values or recipe.overrides:
         texts = {name: exact_text(value) for name, value in values.items()}
-        network = _compiled(recipe, with_values(recipe, texts))
+        network = recompiled(recipe, with_values(recipe, texts))
     changed = {n.name: n for n in learnt if changed_rows(network.nodes[n.name], n).any()}
     fitted = _with_rows(network, changed) if changed else network
     unused = _in_use(network) - _in_use(fitted) if changed else set()
@@ -55,7 +55,7 @@ def _with_rows(network: Network, changed: Mapping[str, Node]) -> Network:
     rewriter = _Rewriter(network, changed)
     if starts := rewriter.to_unroll():
         with suppress(ModelError):
-            flat = _compiled(rewriter.recipe, unrolled(network, rewriter.recipe, starts))
+            flat = recompiled(rewriter.recipe, unrolled(network, rewriter.recipe, starts))
             if not _misread(network, flat):
                 rewriter.note_written_out(starts)
                 learnt = {
@@ -66,7 +66,7 @@ def _with_rows(network: Network, changed: Mapping[str, Node]) -> Network:
     return rewriter.network()
 
 
-def _compiled(recipe: TextRecipe, text: str) -> Network:
+def recompiled(recipe: TextRecipe, text: str) -> Network:
     if "\r\n" in recipe.text:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     return TextRecipe(text, recipe.file, {}, recipe.folder, recipe.parts).network()
@@ -109,7 +109,7 @@ class _Rewriter:
             edits = [edit for some in in_place.values() for edit in some] + self._written(afresh)
             wrong: Iterable[int] = list(in_place)
             with suppress(ModelError):
-                fitted = _compiled(self.recipe, edited(self.text, edits))
+                fitted = recompiled(self.recipe, edited(self.text, edits))
                 if not (wrong := {self.starts[name] for name in _misread(self.new, fitted)}):
                     self._refuse_to_fix(name for names in afresh.values() for name in names)
                     self.note_written_out(afresh)

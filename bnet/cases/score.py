@@ -18,11 +18,12 @@ from bnet.cases.reading import (
     Reading,
     Rows,
     frame_cases,
+    is_partitioned,
     open_cases,
     split_options,
 )
 from bnet.cases.sources.columns import Integers
-from bnet.cases.sources.frames import Frame, is_dask
+from bnet.cases.sources.frames import Frame
 from bnet.cases.writing import check_output, number_text
 from bnet.diagnostics import Diagnostic, listing
 from bnet.errors import DataError, note
@@ -55,10 +56,10 @@ class Scores(NamedTuple):
 
 class Scorer:
     def __init__(self, inference: RowInference, cases: Cases, targets: Names) -> None:
-        self.inference, self.targets = inference, inference.targets(targets)
-        nodes = inference.network.nodes
+        self.inference, self.cases, nodes = inference, cases, cases.outline.nodes
+        self.targets = cases.targets(inference.targets(targets))
         cases.ignore(inference.settled)
-        self.tallies = {n: Tally(bool(nodes[n].states)) for n in self.targets if n in cases.places}
+        self.tallies = {n: Tally(bool(nodes[n].states)) for n in self.targets if cases.holds(n)}
         titles = [title for name in self.targets for title in _titles(nodes[name])]
         titles += _ADVICE if inference.network.decisions else ()
         taken = set(cases.titles)
@@ -72,6 +73,7 @@ class Scorer:
 
     def scores(self, part: Part) -> Iterator[Scores]:
         every_row, step = range(len(part.kept)), max(1, _CELLS_AT_A_TIME // len(self.titles))
+        step = len(every_row) if self.cases.splits_cases else step
         for start in every_row[::step]:
             span = every_row[start : start + step]
             faulty = filter(part.problems.__contains__, span) if part.problems else ()
@@ -83,15 +85,17 @@ class Scorer:
         self, rows: Rows, problems: dict[int, Problem]
     ) -> tuple[Array, list[list[str]], Integers]:
         """Impossible rows are added to `problems`."""
-        nodes, count = self.inference.network.nodes, len(rows.weights)
-        answers = self.inference.answers(rows.columns, count, self.targets, batch_summaries)
+        nodes, count = self.cases.outline.nodes, len(rows.weights)
+        answer = partial(self.inference.answers, believe=batch_summaries)
+        answers = self.cases.answered(answer, rows, self.targets)
         beliefs, which, reasons, choices = answers
         problems.update(reasons | problems)
         is_scored = np.ones(count, bool)
         is_scored[list(problems)] = False
         for name, tally in self.tallies.items():
-            used = np.flatnonzero(is_scored & ~is_blank(rows.columns[name]) & (rows.weights > 0))
-            truths, weights = rows.columns[name][used], rows.weights[used]
+            truths = self.cases.truths(rows, name)
+            used = np.flatnonzero(is_scored & ~is_blank(truths) & (rows.weights > 0))
+            truths, weights = truths[used], rows.weights[used]
             if tally.has_states:
                 tally.add_states(answers.forecasts(name, used), truths, weights)
             else:
@@ -271,14 +275,15 @@ def score(
         **options: `likelihood`, `do` and the budgets, as for `query`. `columns` gives the node for
             a column's title, `map` the state for a cell (`{1: "yes", "Sex": {"M": "male"}}`),
             `weight` the column that says how often a row counts, and `decimal` the decimal mark.
-            `totals` is `skip` or `keep`, for rows that look like totals.
+            `totals` is `skip` or `keep`, for rows that look like totals. `sequence` has the titles
+            of a case's id and of the step, where each row is one step.
 
     >>> network = bnet.load("networks/screening.bn")
     >>> scored = bnet.score(network, {"Test": ["positive", "negative"]}, "Condition")
     >>> scored["P(Condition=present)"].round(4).tolist()
     [0.161, 0.0005]
     """
-    if not is_dask(cases):
+    if not is_partitioned(cases, options):
         return _score_frame(*_prepared(network, given, options), targets, cases)
     given, targets = listed(given), None if targets is None else find_nodes(network, targets)
     empty = _score_frame(*_prepared(network, given, options), targets, cases._meta)

@@ -226,11 +226,11 @@ class SufficientStatistics:
             rows = rows._replace(columns={name: rows.columns[name] for name in present})
             is_open = self._open(network, rows, gaps)
             if is_open.any():
-                kept.append(_distinct(rows.taken(is_open)))
+                kept.append(distinct(rows.taken(is_open)))
             self._count(network, rows.taken(~is_open) if is_open.any() else rows, gaps)
             cases, spreads = cases + rows.weights.sum(), summed([spreads, _spreads(rows)])
             seen.update(present)
-        self.open = _distinct(Rows.joined([_widened(network, rows, seen) for rows in kept]))
+        self.open = distinct(Rows.joined([_widened(network, rows, seen) for rows in kept]))
         self.informed = self._informed(network)
         self.summary = Summary(
             float(cases), frozenset(seen), spreads, not kept, frozenset(self.counted)
@@ -381,7 +381,7 @@ def _widened(network: Network, rows: Rows, names: Iterable[str]) -> Rows:
     return rows._replace(columns=columns)
 
 
-def _distinct(rows: Rows) -> Rows:
+def distinct(rows: Rows) -> Rows:
     if not len(rows.weights):
         return rows
     columns, which, _ = distinct_rows(rows.columns)

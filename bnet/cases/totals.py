@@ -13,7 +13,7 @@ from bnet.model import Array, state_number
 
 TOTAL = Problem("this row holds totals, and is no case", is_fault=False)
 _HELP = "--totals skip leaves such rows out, and --totals keep takes every row as a case"
-_LABEL = re.compile(
+LABEL = re.compile(
     r"(?i)\W*(?:(?:\w+ )?(?:sub-?)?totals?|totals? \(.*\)|(?:totals?|sum|average|avg|mean|median"
     r"|count|min|minimum|max|maximum|sd|std|stdev|std\.? ?dev|summe|gesamt\w*)(?: of .+)?)\W*"
 ).fullmatch
@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"(?!.*\.\.)[-+−\d\s.,'’%]*\d(?:[eE][-+]?\d+)?[\s%]*").
 _DIGIT = re.compile(r"\d").search
 _DIGITS = re.compile(r"\d+")
 _FOOTNOTE_MARKS = frozenset(":;=*†©")
-_LABEL_COLUMNS = 3  # a label stands in one of the first few
+LABEL_COLUMNS = 3  # a label stands in one of the first few
 _FOOT = 10  # rows
 _IDS_COMPARED = 1000
 _ROUNDING = 1e-3  # relative, since a total is often shown with few digits
@@ -94,7 +94,7 @@ class _Search:
 
     def _with_labels(self, rows: Integers) -> Integers:
         """A row with an id of its own has no label, and `Max` may be a name."""
-        rows = rows[self.reads(_LABEL, rows)]
+        rows = rows[self.reads(LABEL, rows)]
         if not len(rows := rows[~self._has_own_id(rows)]):
             return rows
         is_name, places = self.reads(_NAME, rows), self.filled.searchsorted(rows)
@@ -110,7 +110,7 @@ class _Search:
         """A word that its column's node can read, such as the state `average`, is no label."""
         columns, found = self.columns, np.zeros(len(rows), bool)
         others = [place for place in range(self.chunk.width) if place not in columns]
-        for place in {*range(min(_LABEL_COLUMNS, self.chunk.width)), *others[:1]}:
+        for place in {*range(min(LABEL_COLUMNS, self.chunk.width)), *others[:1]}:
             unread = is_blank(columns[place][1][rows]) if place in columns else slice(None)
             found[unread] |= self.chunk.holds(place, label, rows[unread])
         return found
@@ -144,7 +144,7 @@ class _Search:
         chunk, filled = self.chunk, self.filled
         if 0 in self.columns or chunk.holds(0, _DIGIT, foot := filled[-_FOOT:])[-1]:
             return []
-        if not (is_odd := ~self.has_state[foot] | chunk.holds(0, _LABEL, foot))[-1]:
+        if not (is_odd := ~self.has_state[foot] | chunk.holds(0, LABEL, foot))[-1]:
             return []
         has_id = chunk.holds(0, _DIGIT, filled)
         count = int(has_id.sum())

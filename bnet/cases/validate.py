@@ -137,36 +137,40 @@ def validate(
     settings = Settings(
         **learning, **split_options(conditions, ("max_memory", "max_operations"))[0]
     )
-    node, folds = find_node(network, target), None if folds is None else whole(folds, "folds")
-    if node.kind is not Kind.DISCRETE or len(node.states) > _MOST_STATES:
-        message = f"validation needs a chance node with at most {_MOST_STATES:,} states"
-        raise QueryError(message, "`score` gives the errors of a Gaussian target")
+    folds = None if folds is None else whole(folds, "folds")
     if folds is None and (settings.learn or settings.hidden or settings.forget or settings.worth):
         raise QueryError(
             "nothing is fitted without --folds, so the options for fitting do not apply"
         )
     with open_cases(cases, network, reading) as opened:
-        if node.name not in opened.places:
+        node = find_node(opened.outline, target)
+        if node.kind is not Kind.DISCRETE or len(node.states) > _MOST_STATES:
+            message = f"validation needs a chance node with at most {_MOST_STATES:,} states"
+            raise QueryError(message, "`score` gives the errors of a Gaussian target")
+        if not opened.holds(node.name):
             raise DataError(f"no column holds the true states of `{node.name}`")
         rows = Rows.joined(list(opened.sound_rows()))
-    if not len(rows.weights) or (truths := rows.columns[node.name]).max() < 0:
+    if not len(rows.weights) or (truths := opened.truths(rows, node.name)).max() < 0:
         raise DataError(f"no case gives the true state of `{node.name}`")
+    every, which = opened.gathered(rows)
+    np.maximum.at(strata := np.full(len(every.weights), -1), which, truths)
     if folds is None:
-        trials = iter([(network, rows.weights * (truths >= 0))])
+        trials = iter([(network, every.weights * (strata >= 0))])
     else:
-        trials = _trials(opened, rows, _dealt(truths, rows.weights, folds, settings.seed), settings)
+        deal = dealt(strata, every.weights, folds, settings.seed)
+        trials = _trials(opened, every, deal, settings)
     parts: list[_Fold] = []
     for model, weights in trials:
         inference = RowInference(model, given, **conditions)
         if not parts:
             inference.note_unused_columns(opened, "are not used")
-        held = rows._replace(weights=weights).taken(weights > 0)
-        parts.append(_scored(inference, opened, held, node.name))
+        held = rows._replace(weights=weights[which]).taken(weights[which] > 0)
+        parts.append(scored(inference, opened, held, node.name))
         progress.report("Validating", len(parts) / (folds or 1))
-    return _judged(node.name, node.states, folds, parts)
+    return judged(node.name, node.states, folds, parts)
 
 
-def _dealt(truths: Any, weights: Array, folds: int, seed: int) -> Iterator[Array]:
+def dealt(truths: Any, weights: Array, folds: int, seed: int) -> Iterator[Array]:
     """For each fold, how much of each row's weight it holds.
 
     A row of whole weight stands for that many cases, which may go to different folds.
@@ -203,16 +207,17 @@ def _trials(
         yield varied.with_nodes(learnt.nodes) if learnt.nodes else varied, held
 
 
-def _scored(inference: RowInference, cases: Cases, rows: Rows, target: str) -> _Fold:
-    answers = inference.answers(rows.columns, len(rows.weights), inference.targets(target))
+def scored(inference: RowInference, cases: Cases, rows: Rows, target: str) -> _Fold:
+    answers = cases.answered(inference.answers, rows, cases.targets(inference.targets(target)))
     # Leaving out a case that the model rules out would flatter the model.
     for row, problem in answers.problems.items():
         hint = problem.help or "with --folds, a --prior above 0 keeps rare cases possible"
         raise DataError([cases.fault(rows.numbers[row], problem._replace(help=hint))])
-    return _Fold(answers.forecasts(target), rows.columns[target], rows.weights)
+    used = np.flatnonzero((truths := cases.truths(rows, target)) >= 0)
+    return _Fold(answers.forecasts(target, used), truths[used], rows.weights[used])
 
 
-def _judged(
+def judged(
     target: str, states: tuple[str, ...], folds: int | None, parts: list[_Fold]
 ) -> Validation:
     forecasts = Forecasts(*map(np.hstack, zip(*[part.forecasts for part in parts])))

@@ -60,6 +60,7 @@ _GROUPS = {
     ("cases", "work with cases"): {
         "score": "give posteriors for each row of a case file",
         "sample": "draw exact samples",
+        "draft": "write a first model from a case file",
         "fit": "learn a model's numbers from a case file",
         "validate": "show how well a model foretells the cases",
     },

@@ -11,8 +11,7 @@ from bnet.cli import options
 from bnet.cli.emitter import emit, write_fault, write_text
 from bnet.cli.options import command, flag, listed, option
 
-_CASES = options.together(
-    options.MODEL,
+_READING = options.together(
     option(
         "cases CASES", "a CSV file, a workbook, a Parquet file or folder, or a Netica case file"
     ),
@@ -23,7 +22,8 @@ _CASES = options.together(
     ),
     listed(
         "--map CELL=STATE",
-        "the state that a cell stands for, such as 1=yes 0=no Sex:M=male Age:-99=?",
+        "the state that a cell stands for, such as 1=yes 0=no Sex:M=male Age:-99=?; "
+        "'*=?' blanks every cell that names no state",
     ),
     option(
         "--weight COLUMN",
@@ -35,6 +35,16 @@ _CASES = options.together(
         "--totals {skip,keep}",
         "leave out the rows that look like totals, or take every row as a case",
         choices=("skip", "keep"),
+    ),
+)
+_CASES = options.together(
+    options.MODEL,
+    _READING,
+    lambda parser: parser.add_argument(
+        "--sequence",
+        nargs=2,
+        metavar=("ID", "STEP"),
+        help="the columns of the case and the step, where each row is a step: S then fills S[step]",
     ),
 )
 _LEARNING = options.together(
@@ -69,7 +79,7 @@ def _seed(purpose: str) -> options.Option:
 def _reading(arguments: Namespace) -> dict[str, Any]:
     columns = options.by_name(arguments.column, "--column", "nodes")
     others = options.picked(arguments, "map", "weight", "sheet", "decimal", "totals")
-    return {"columns": columns, **others}
+    return {"columns": columns, "sequence": getattr(arguments, "sequence", None), **others}
 
 
 def _learning(arguments: Namespace) -> dict[str, Any]:
@@ -121,6 +131,44 @@ def sample(arguments: Namespace) -> None:
     network, conditions = options.loaded(arguments)
     output = arguments.output or write_text
     bnet.sample_file(network, arguments.n, output, seed=arguments.seed, **conditions)
+
+
+@command(
+    """bnet draft cases.csv -o draft.bn
+    bnet draft cases.csv -o ordered.bn --tiers Condition 'Test Retest' --forbid 'Retest->Test'
+    bnet draft cases.csv -o classifier.bn --target Condition
+    bnet draft cases.csv -o more.bn --from networks/screening.bn --json""",
+    _READING,
+    option("-o --output OUT", "the model to write", required=True),
+    options.FORCE,
+    option(
+        "--from MODEL", "keep this model's nodes, arrows and text, and propose more", dest="start"
+    ),
+    option("-t --target NODE", "draft a classifier for this node, and cross-validate it"),
+    listed(
+        "--tiers NODES", "groups such as 'Age Sex' Disease: no arrow points into an earlier one"
+    ),
+    listed("--forbid ARROW", "arrows not to draw, such as 'Test->Disease' or '*->Age'"),
+    option(
+        "--max-parents N", "the most for a node (default: any; 2 with --target)", type=options.whole
+    ),
+    option(
+        "--bins N", "the most for a column of numbers (default: 4)", type=options.whole, default=4
+    ),
+    listed("--ignore COLUMN", "columns to leave out"),
+    option("--folds N", "of the cross-validation (default: 5)", type=options.whole, default=5),
+    _seed("for dealing the folds"),
+    options.FORMATS,
+)
+def draft(arguments: Namespace) -> None:
+    check_not_input(arguments.output, arguments.cases)
+    keys = ("target", "tiers", "forbid", "max_parents", "bins", "ignore", "folds", "seed")
+    settings = _reading(arguments) | options.picked(arguments, *keys)
+    result = bnet.draft(
+        arguments.cases, start=arguments.start and bnet.load(arguments.start), **settings
+    )
+    bnet.save(result.network, arguments.output, force=arguments.force)
+    emit(result, arguments)
 
 
 @command(

@@ -17,7 +17,9 @@ from importlib.machinery import EXTENSION_SUFFIXES
 # Their indices are checked before the loops, and not in them.
 LOOPS = (
     "engine.annealing",
+    "engine.arrows",
     "engine.circuit",
+    "engine.families",
     "engine.kernel",
     "engine.memory",
     "engine.ordering",
@@ -88,6 +90,10 @@ def prefer_compiled(package: str, path: MutableSequence[str]) -> None:
         path.insert(0, os.path.join(_BUILD, *package.split(".")))
 
 
-def description() -> str:
+def is_compiled() -> bool:
     kernel = os.path.join(_BUILD or "", "bnet", "engine", "kernel" + EXTENSION_SUFFIXES[0])
-    return "compiled kernel" if _BUILD and os.path.exists(kernel) else "uncompiled kernel"
+    return bool(_BUILD) and os.path.exists(kernel)
+
+
+def description() -> str:
+    return "compiled kernel" if is_compiled() else "uncompiled kernel"

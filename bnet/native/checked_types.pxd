@@ -8,6 +8,14 @@ ctypedef double[::1] Floats
 ctypedef const double[::1] ReadOnlyFloats
 
 
+cdef inline Int popcount(Int bits) noexcept nogil:
+    cdef unsigned long long left = bits
+    cdef Int count = 0
+    while left:
+        left, count = left & (left - 1), count + 1
+    return count
+
+
 cdef inline bytearray blank(Int cells):
     return bytearray(b"\xff") * (8 * cells)  # NaN, which shows if a cell is read too early
 

@@ -14,6 +14,21 @@ ctypedef long long* Ints
 ctypedef double* Floats
 ctypedef const double* ReadOnlyFloats
 
+cdef extern from *:
+    """
+    static inline long long popcount(long long bits) {
+    #if defined(_MSC_VER)
+        return __popcnt64(bits);
+    #elif defined(__x86_64__)  /* where the compiler would call a table, for processors before 2008 */
+        __asm__("popcnt %0, %0" : "+r"(bits) : : "cc");
+        return bits;
+    #else
+        return __builtin_popcountll(bits);
+    #endif
+    }
+    """
+    Int popcount(Int bits) noexcept nogil
+
 
 cdef inline bytearray blank(Int cells):
     if not 0 <= cells < (<Int>1) << 58:

@@ -48,5 +48,10 @@ def ilogb(value: float) -> int:
     return frexp(value)[1] - 1
 
 
+def popcount(bits: Int) -> Int:
+    """How many of its 64 bits are set."""
+    return (bits % 2**64).bit_count()
+
+
 def check_signals() -> None:
     """Lets Ctrl-C stop a compiled loop. The interpreter does that by itself."""

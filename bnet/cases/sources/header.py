@@ -55,14 +55,14 @@ class Titles:
                 both = f"{places[name] + 1} and {place + 1}"
                 raise DataError(f"the columns {both} both hold the node `{name}`")
         for title in self.written:
-            _place_of(title, titles)
+            place_of(title, titles)
         if not places:
             raise self.none_match(titles)
         return places
 
     def weight_place(self, titles: Sequence[str]) -> int | None:
         if self.weight is not None:
-            return _place_of(self.weight, titles)
+            return place_of(self.weight, titles)
         found = (p for p, t in enumerate(titles) if _key(t) == _NETICA_WEIGHT and not self.node(t))
         return next(found, None)
 
@@ -98,7 +98,7 @@ class Titles:
         )
 
 
-def _place_of(title: str, titles: Sequence[str]) -> int:
+def place_of(title: str, titles: Sequence[str]) -> int:
     places = [place for place, other in enumerate(titles) if _key(other) == _key(title)]
     if len(places) == 1:
         return places[0]
