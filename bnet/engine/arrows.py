@@ -141,12 +141,14 @@ class Search:
         required: By variable, the parents that it has in any case.
         before: By variable, those that must come before it.
         rooms: By variable, how many more parents it may have.
-        may_point: Whether an arrow may run from one variable to another.
+        tiers: By variable, a number. No arrow points to a lower one.
+        barred: By variable, those that may not be its parents.
     """
 
     _scores: Scores
     _variables: list[_Variable]
-    _may_point: Any
+    _tiers: list[int]
+    _barred: list[set[int]]
     _memory: Memory
     _count: Int
     _state: Ints  # the order, and by variable: its place, its allowed parents and its parents
@@ -163,13 +165,15 @@ class Search:
         required: Sequence[list[int]],
         before: Sequence[Sequence[int]],
         rooms: Sequence[int],
-        may_point: Callable[[int, int], bool],
+        tiers: list[int],
+        barred: list[set[int]],
     ) -> None:
         place: Int
         count: Int = len(scores.sizes)
         if sorted(order) != list(range(count)):
             raise ValueError("that is no order of the variables")
-        self._scores, self._may_point, self._count, self._random = scores, may_point, count, 12345
+        self._scores, self._count, self._random = scores, count, 12345
+        self._tiers, self._barred = tiers, barred
         self._variables = [_Variable(scores, n, required[n], rooms[n]) for n in range(count)]
         self._memory = memory = Memory()
         # Each has a second half, to go back to.
@@ -231,6 +235,10 @@ class Search:
         for variable in self._variables:
             self._rescore(variable.number)
             self._wake(variable.number)
+
+    @cython.cfunc
+    def _may_point(self, parent: Int, child: Int) -> cython.bint:
+        return self._tiers[parent] <= self._tiers[child] and parent not in self._barred[child]
 
     @cython.cfunc
     def _propose(self, parent: Int, child: Int) -> cython.void:

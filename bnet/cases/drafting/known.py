@@ -48,7 +48,8 @@ class Known:
     def tier(self, name: str) -> int:
         return self._tiers.get(name, self._last)
 
+    def barred(self, child: str) -> set[str]:
+        return self._forbidden.get(child, set())
+
     def allows(self, parent: str, child: str) -> bool:
-        return self.tier(parent) <= self.tier(child) and parent not in self._forbidden.get(
-            child, ()
-        )
+        return self.tier(parent) <= self.tier(child) and parent not in self.barred(child)

@@ -64,13 +64,13 @@ def find_structure(
     before = [sorted(above[name]) for name in names]
     first = {numbers[name]: before[numbers[name]] for name in sorted(names, key=known.tier)}
     order = _ordered(first)
+    tiers = list(map(known.tier, names))
+    barred = [{numbers[x] for x in known.barred(name) & numbers.keys()} for name in names]
     cases = _Completed([rows.columns[name] for name in names], sizes, rows.weights)
     turns = min(_TURNS, _MOST_TURNS // len(names)) * native.is_compiled()
     for left in reversed(range(_FILLINGS if cases.blanks else 1)):
         scores = Scores(cases.columns, sizes, cases.weights)
-        search = Search(
-            scores, order, required, before, room, lambda a, b: known.allows(names[a], names[b])
-        )
+        search = Search(scores, order, required, before, room, tiers, barred)
         parents = search.run(
             turns // 4 if left else turns, lambda x: progress.report("Searching", x)
         )

@@ -37,6 +37,8 @@ _ID = re.compile(
 class _AnyTitles(Titles):
     """Finds the header by its shape, since no title names a node yet."""
 
+    reads_all = True
+
     def places(self, titles: Sequence[str]) -> dict[str, int]:
         return {}
 

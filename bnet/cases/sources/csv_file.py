@@ -62,7 +62,7 @@ class CsvFile(Source):
         held = list(map(names.node, self.titles))
         self.is_all_nodes = all(held)
         # Numbering the distinct cells would be wasted on a column of ids, which is seldom read.
-        self._types = [_NUMBERED if name else pyarrow.string() for name in held]
+        self._types = [_NUMBERED if name or names.reads_all else pyarrow.string() for name in held]
         if not any(names.network.nodes[name].states for name in held if name):
             self._types[:1] = [_NUMBERED]  # then any row may be a total, and its label is sought
         if (weights := names.weight_place(self.titles)) is not None:

@@ -22,6 +22,8 @@ def _key(title: object) -> str:
 class Titles:
     """`renamed` gives the node for some titles, and `weight` is the title of the weights."""
 
+    reads_all = False  # also the columns that name no node
+
     def __init__(self, network: Network, renamed: Mapping[str, str], weight: str | None) -> None:
         self.network, self.written, self.weight = network, list(renamed), weight
         self.renamed = {_key(t): find_node(network, name).name for t, name in renamed.items()}
