@@ -50,16 +50,18 @@ def _obstacle(network: Network, node: Node) -> str | None:
 
 
 def _decisions(network: Network) -> list[Json]:
-    """In order, each with the nodes that it is the first to know, and with all that it knows.
+    """In order, each with what it is the first to know, all that it knows, and what can matter.
 
-    Advice leaves those out in turn where it can: what cannot matter, what is remembered, the rest.
+    Advice leaves nodes out in turn where it can: what cannot matter, what is remembered, the rest.
     """
     diagram, known, decisions = Diagram(network.nodes, network.order), list[str](), []
     for stage in reversed(diagram.stages()):
         parents = network.nodes[stage.decision].parents
         known += (learns := sorted({*parents} - {*known}, key=diagram.rank.__getitem__))
         knows = sorted(known, key=lambda n: (n in stage.situation, n in parents, diagram.rank[n]))
-        decisions.append({"name": stage.decision, "learns": learns, "knows": knows})
+        decisions.append(
+            {"name": stage.decision, "learns": learns, "knows": knows, "weighs": stage.situation}
+        )
         known.append(stage.decision)
     return decisions
 

@@ -9,8 +9,8 @@ const LEAST_HEIGHT = 0.05; // of a column that holds a real share
 const REAL_SHARE = 1e-3;
 
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-const highest = (numbers) => numbers.reduce((a, b) => Math.max(a, b));
-const lowest = (numbers) => numbers.reduce((a, b) => Math.min(a, b));
+export const highest = (numbers) => numbers.reduce((a, b) => Math.max(a, b));
+export const lowest = (numbers) => numbers.reduce((a, b) => Math.min(a, b));
 
 export function moments(box, belief) {
   if (!Array.isArray(belief)) return belief;

@@ -1,13 +1,12 @@
 // The backend of a page in one file: it runs the program that came with it.
 
 import { start } from "./app.js";
-import { sum } from "./cards.js";
 import { BadParameters, workOut } from "./cells.js";
 import { byId } from "./dom.js";
 import { toFloat } from "./fractions.js";
 import { probability } from "./numerals.js";
 import { backward, belief, clash, forward } from "./program.js";
-import { bestStrategy, net } from "./rollback.js";
+import { bestStrategy, expected, worthOf } from "./rollback.js";
 import { findingText, isFixed, nodesOf, parameterText } from "./scene.js";
 
 const NOISE_BITS = 1e-12; // as a share of the target's own
@@ -103,9 +102,11 @@ function follow(variant, findings, paths = [[]]) {
 const chancesOf = (shares, name) => belief(shares, nodes.get(name).place, sizeOf(name));
 
 function payoff({ amounts }, shares, names) {
-  const parts = names.flatMap((name) => utilities.get(name).terms.flatMap(([place, size]) => belief(shares, place, size))
-    .map((chance, n) => chance * amounts.get(name)[n]));
-  return { worth: sum(parts), stake: sum(parts.map(Math.abs)) };
+  return names.flatMap((name) => {
+    let start = 0;
+    return utilities.get(name).terms.map(([place, size]) =>
+      expected(belief(shares, place, size), amounts.get(name).slice(start, (start += size))));
+  });
 }
 
 function solve(variant, findings) {
@@ -123,7 +124,7 @@ function numbers(variant, findings) {
   if (decisions.length && !follow(variant, findings).shares) return null;
   const { paths, strategy } = solve(variant, findings);
   const { shares, log } = follow(variant, findings, paths);
-  const beliefOf = (name) => (utilities.has(name) ? { mean: net(payoff(variant, shares, [name])), sd: 0 } : chancesOf(shares, name));
+  const beliefOf = (name) => (utilities.has(name) ? { mean: worthOf(payoff(variant, shares, [name])), sd: 0 } : chancesOf(shares, name));
   const isEvidence = findings.some(([option, name]) => option !== "do" && !decisions.includes(name));
   return shares && { beliefs: shown.map(beliefOf), strategy, evidence: { log10: isEvidence ? log / Math.LN10 : 0 } };
 }
