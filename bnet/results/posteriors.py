@@ -21,7 +21,7 @@ _MOST_NUMERIC_STATES_LISTED = 24
 BINS = 12
 SPIKE = 0.2  # a likeliest state with more than this gets a bar of its own
 TAIL = 0.005  # of the mass, on either side of a distribution's body
-NARROW = 0.25  # a body with less than this share of the axis is shown by itself
+NARROW = 1 / 3  # a body with less than this share of the axis is shown by itself
 
 
 def evidence_line(log10: float, is_density: bool) -> str:
