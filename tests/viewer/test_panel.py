@@ -85,6 +85,21 @@ def test_a_finding_that_leaves_the_choice_open_asks_for_it(page, opened):
     value(page, "Sky", "wet").to_have_text("80.0%")
 
 
+def test_a_line_of_the_strategy_takes_the_choices_before_it(page, sent):
+    sent(
+        bnet.loads(
+            "node Sky (wet, dry) ~ 0.25, rest\ndecision Crop (rice, wheat)\n"
+            "decision Water (yes, no) given Crop, Sky\n"
+            "utility U = 4 * (Crop = rice and Sky = wet) + 2 * (Crop = wheat)\n"
+            "utility V = (Water = yes) * (2 * (Sky = dry) - 1)"
+        )
+    )
+    worth(page).to_have_text("2.750")
+    page.get_by_text("If Sky = wet").click()
+    findings(page).to_have_text(["Sky = wet", "Crop = wheat"])
+    worth(page).to_have_text("2.000")  # and not the 4 of rice, had the rain been known in time
+
+
 def test_what_to_observe_is_the_ranking_of_next(page, opened, corpus, public):
     opened(corpus / "bnlearn" / "hepar2.bif.gz", around="ama")
     pin(page, "PBC")
@@ -147,6 +162,7 @@ def test_small_probabilities_keep_their_digits_and_move(page, opened, tmp_path):
     opened(path)
     value(page, "Top", "failed").to_have_text("1.1e-13")
     expect(box(page, "Top")).to_contain_text("top event")
+    expect(page.locator("#details")).to_contain_text(re.compile("top event.*failed 1.058e-13"))
     expect(box(page, "House")).to_contain_text("always failed")
     expect(page.locator("#canvas").get_by_text("AND")).to_have_count(1)
     pin(page, "Top")
@@ -179,6 +195,14 @@ def test_repeated_titles_descriptions_and_the_keyboard(page, served, tmp_path):
     for key in ("]", "Tab", "Tab", "Tab", "Space"):
         page.keyboard.press(key)
     findings(page).to_have_text(["Pump (Train[1]) set to failed"])
+
+
+def test_a_name_that_is_anothers_title_comes_with_its_submodel(page, served, corpus):
+    served(corpus / "formats" / "voracity__Bunce_s_Farm.xdsl")
+    assert page.locator(".frame-name").first.bounding_box()["height"] >= 11
+    page.fill("#search", "sick")
+    labels = [f"Sick (Orchard › {tree})" for tree in ("Tree", "Tree2", "Tree3")]
+    expect(page.locator("#finder .link")).to_contain_text(labels)
 
 
 def test_notes_are_shown_and_pins_outlive_a_download_and_a_restart(page, served, tmp_path):

@@ -163,13 +163,31 @@ def test_its_advice_follows_sliders_in_tables_and_utilities(page, sent, example)
     expect(box(page, "U")).not_to_contain_text("3 *")
 
 
+@pytest.mark.filterwarnings("ignore::bnet.Note")
+def test_a_tie_goes_to_the_simpler_advice_and_a_small_gain_is_no_tie(page, sent):
+    sent(
+        bnet.loads(
+            "node Sky (wet, dry) ~ uniform\nnode Rich (y, n) ~ 0.3, rest\n"
+            "decision Coat (off, on) given Sky\n"
+            "utility Dry = 1e15 + (Coat = on and Sky = wet)\nutility Wealth = 1e15 * (Rich = y)"
+        )
+    )
+    expect(page.locator("#strategy .link")).to_have_text(["Coat = on"])
+    row(page, "Sky", "dry").click()
+    expect(page.locator("#strategy .link")).to_have_text(["Coat = off or on (a tie)"])
+
+
 def test_a_reader_clicks_slides_and_meets_a_clash(page, sent, example):
     sent(example("screening"))
     row(page, "Test", "positive").click()
     type_in(page, "Value of prevalence", "30%")
     value(page, "Condition", "present").to_have_text("89.1%")
     box(page, "Condition").locator(".name").click()
-    expect(page.locator("#table td")).to_have_text(["0.3", "0.7"])
+    cells = expect(page.locator("#table td"))
+    cells.to_have_text(["0.3", "0.7"])
+    page.click("#undo")
+    cells.to_have_text(["0.01", "0.99"])
+    page.click("#redo")
     page.get_by_label("Pin Condition").click()
     bits = (
         bnet.next_test(example("screening", prevalence=0.3), "Condition", "Test=positive")
@@ -202,6 +220,12 @@ def test_names_stay_text(page, sent):
             "decision D[0] (y, n)\ndecision D[t in 1..30] (y, n) given D[t-1]\n"
             "utility U = (D[30] = y)",
             "cannot hold this model",
+        ),
+        (
+            "node X (a, b) ~ uniform\nnode Y (a, b) ~ uniform\n"
+            "node Both (y, n) when X = a and Y = a\n"
+            "decision D (a, b) given X\ndecision E (a, b)\nutility U = (E = a and Y = a)",
+            "under some findings, no path orders the decisions",
         ),
     ],
 )

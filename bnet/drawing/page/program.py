@@ -38,6 +38,7 @@ from bnet.model import (
 from bnet.model.influence import Diagram, forgets
 
 MAX_PRODUCTS = 3_000_000
+_REFUSAL = "a page cannot hold this model"
 _INSTEAD = "`bnet view` can show it, and `draw` can save it as .svg, .png or .pdf"
 
 
@@ -49,19 +50,26 @@ def _obstacle(network: Network, node: Node) -> str | None:
     return "has no numbers yet" if isinstance(node.distribution, Pending) else None
 
 
-def _decisions(network: Network) -> list[Json]:
-    """In order, each with what it is the first to know, all that it knows, and what can matter.
+def _check_order(network: Network, events: Sequence[Holds]) -> None:
+    """The page takes the decisions in one order, so no findings may make the order matter."""
+    hinted = [[name] for name, node in network.nodes.items() if node.kind is Kind.DISCRETE]
+    hinted += [list(mentioned(finding.event)) for finding in events]
+    diagram = Diagram(network.nodes, network.order, hinted=hinted)
+    for _, message, hint in diagram.disorders(diagram.stages()):
+        raise QueryError(f"{_REFUSAL}: under some findings, {message}", help=hint)
 
-    Advice leaves nodes out in turn where it can: what cannot matter, what is remembered, the rest.
+
+def _decisions(network: Network) -> list[Json]:
+    """In order, each with the nodes that it is the first to know, and with all that it knows.
+
+    Advice leaves those out in turn where it can: what cannot matter, what is remembered, the rest.
     """
     diagram, known, decisions = Diagram(network.nodes, network.order), list[str](), []
     for stage in reversed(diagram.stages()):
         parents = network.nodes[stage.decision].parents
         known += (learns := sorted({*parents} - {*known}, key=diagram.rank.__getitem__))
         knows = sorted(known, key=lambda n: (n in stage.situation, n in parents, diagram.rank[n]))
-        decisions.append(
-            {"name": stage.decision, "learns": learns, "knows": knows, "weighs": stage.situation}
-        )
+        decisions.append({"name": stage.decision, "learns": learns, "knows": knows})
         known.append(stage.decision)
     return decisions
 
@@ -122,8 +130,9 @@ def program(
     network = for_findings(network, events)
     for node in network.nodes.values():
         if obstacle := _obstacle(network, node):
-            message = f"a page cannot hold this model: `{node.name}` {obstacle}"
-            raise QueryError(message, help=_INSTEAD)
+            raise QueryError(f"{_REFUSAL}: `{node.name}` {obstacle}", help=_INSTEAD)
+    if network.decisions[1:]:
+        _check_order(network, events)
     rewriting = _Rewriting(network)
     decisions = _decisions(network) if network.decisions else []
     steps = [name for each in decisions for name in (*each["learns"], each["name"])]
@@ -154,7 +163,7 @@ def program(
             max(1, MAX_PRODUCTS // runs),
         )
     except TooLarge:
-        message = f"a page cannot hold this model: its plan needs over {MAX_PRODUCTS:,} products"
+        message = f"{_REFUSAL}: its plan needs over {MAX_PRODUCTS:,} products"
         raise TooLarge(message, help=_INSTEAD) from None
     places = flat.indicators
     return flat, {

@@ -5,7 +5,7 @@ import { set } from "./dom.js";
 const MARGIN = 24;
 const LARGEST_FIT = 1.5;
 const LEAST_READABLE = 0.62; // below this scale, boxes show only their names
-const LEAST_OPENING = 0.25; // and below this one, even those are too small
+const LEAST_OPENING = 0.22; // and below this one, even those are too small
 const FOR_A_FINGER = 1.5; // a row is then 30 pixels high
 const SLIP = { mouse: 4, touch: 12 }; // a press that moves by fewer pixels is a click
 const FRAME_NAME_PIXELS = 12;

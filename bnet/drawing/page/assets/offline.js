@@ -6,10 +6,9 @@ import { byId } from "./dom.js";
 import { toFloat } from "./fractions.js";
 import { probability } from "./numerals.js";
 import { backward, belief, clash, forward } from "./program.js";
-import { bestStrategy, expected, worthOf } from "./rollback.js";
+import { ROUNDING, bestStrategy, expected, worthOf } from "./rollback.js";
 import { findingText, isFixed, nodesOf, parameterText } from "./scene.js";
 
-const NOISE_BITS = 1e-12; // as a share of the target's own
 const MOST_CULPRITS_NAMED = 20;
 
 async function unpack(part) {
@@ -41,13 +40,8 @@ function textsOf(scene) {
   return new Map(texts.filter(([, text]) => text !== null));
 }
 
-let variant = null;
-
-// The buffer before any finding, for the scene's parameters.
-function variantOf(scene) {
-  const texts = textsOf(scene);
-  const key = JSON.stringify([...texts]);
-  if (variant?.key === key) return variant;
+// The buffer before any finding, for these values of parameters.
+function prepare(texts) {
   const { values, logs } = workOut(model, sizeOf, texts);
   const buffer = new Float64Array(model.size).fill(-Infinity);
   places.forEach((place, n) => (buffer[place] = constants[n]));
@@ -55,7 +49,21 @@ function variantOf(scene) {
   for (const [place, size] of model.indicators) buffer.fill(0, place, place + size);
   for (const place of switches.values()) buffer.set([Math.LN2, -Infinity], place); // off, as if certain
   const amounts = new Map(model.utilities.map(({ name, steps, amounts }) => [name, steps?.map((step) => toFloat(values[step])) ?? amounts]));
-  return (variant = { key, values, logs, buffer, amounts });
+  return { values, logs, buffer, amounts };
+}
+
+let latest = null;
+
+// What is prepared for the scene's parameters, or else their `problem`.
+function variantOf(scene) {
+  const texts = textsOf(scene);
+  const key = JSON.stringify([...texts]);
+  try {
+    return latest?.key === key ? latest : (latest = { key, ...prepare(texts) });
+  } catch (error) {
+    if (!(error instanceof BadParameters)) throw error;
+    return { problem: { text: error.message, parameters: [...texts.keys()] } };
+  }
 }
 
 function whyUnused([option, name, value]) {
@@ -156,6 +164,14 @@ function about(values) {
   return { ...model.about, parameters };
 }
 
+// In bits, p ln(p/q) - p + q. It sums to the divergence, and rounding enters it only squared.
+function divergence(p, q) {
+  const change = (p - q) / q;
+  if (!q || Math.abs(change) <= ROUNDING) return 0;
+  const log = Math.abs(change) < 0.5 ? Math.log1p(change) : Math.log(p) - Math.log(q);
+  return Math.max(0, (p && p * log) - (p - q)) / Math.LN2;
+}
+
 const usedFindings = (scene) => scene.findings.filter((finding) => !whyUnused(finding));
 
 export const backend = {
@@ -163,14 +179,9 @@ export const backend = {
 
   answer(scene) {
     const unused = scene.findings.map((finding, n) => [n, whyUnused(finding)]).filter(([, why]) => why);
-    const reply = { board: model.board, unused, problems: [] };
-    try {
-      variantOf(scene);
-    } catch (error) {
-      if (!(error instanceof BadParameters)) throw error;
-      return { ...reply, about: about(), problems: [{ text: error.message, parameters: [...textsOf(scene).keys()] }] };
-    }
-    reply.about = about(variant.values);
+    const variant = variantOf(scene);
+    const reply = { board: model.board, about: about(variant.values), unused, problems: [] };
+    if (variant.problem) return { ...reply, problems: [variant.problem] };
     const used = usedFindings(scene);
     if ((reply.early = early(scene, used))) return reply;
     const found = numbers(variant, used);
@@ -181,7 +192,9 @@ export const backend = {
 
   details(scene, name) {
     const { grid, columns } = model.details[nodesOf(model.board).get(name).number];
-    const logs = variant?.logs.get(name);
+    const variant = variantOf(scene);
+    if (variant.problem) return { refusal: variant.problem.text };
+    const logs = variant.logs.get(name);
     const cells = (row) => columns.map((n) => (n === null ? "…"
       : probability(row[n] === -Infinity ? 0 : Math.max(Math.exp(row[n]), Number.MIN_VALUE)).replace(/^(0\.\d+?)0+$/, "$1")));
     const rows = grid.rows.map((row, n) => (logs ? [...row.slice(0, grid.label_columns), ...cells(logs[n])] : row));
@@ -205,11 +218,11 @@ export const backend = {
       await new Promise((resume) => setTimeout(resume));
       if (!isWanted()) return null;
       beliefsGiven([["given", target, nodes.get(target).states[state]]]).forEach((given, node) =>
-        given.forEach((p, n) => (bits[node] += p && weight * p * Math.log2(p / overall[node][n]))));
+        given.forEach((p, n) => (bits[node] += weight * divergence(p, overall[node][n]))));
     }
     // As in `bnet next`, what agrees to ten digits keeps the file's order.
     const ranking = names.map((name, node) => [name, Number(bits[node].toPrecision(10))]);
-    return { ranking: ranking.filter(([, own]) => own > NOISE_BITS * bits.at(-1)).sort((a, b) => b[1] - a[1]) };
+    return { ranking: ranking.sort((a, b) => b[1] - a[1]) };
   },
 };
 

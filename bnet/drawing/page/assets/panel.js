@@ -34,7 +34,8 @@ function renderFindings(state) {
   byId("restore").hidden = !earlier || state.past.length > 0 || !isScene(earlier);
   const { log10, isDensity } = state.shown?.evidence ?? {};
   const evidence = state.shown ? `${isDensity ? "density of the evidence" : "P(evidence)"} = ${powerOfTen(log10)}` : "";
-  const help = "Click a state to observe it, and again to retract it. Pin a node to see what to observe next.";
+  const help = state.shown?.strategy ? "Click a line of the strategy to follow it, or a state to observe it."
+    : "Click a state to observe it, and again to retract it. Pin a node to see what to observe next.";
   write(byId("evidence"), findings.length ? (isSettled(state) && !reply.beliefs ? "" : evidence) : help);
 }
 
@@ -62,7 +63,7 @@ function table({ remark = "", grid }) {
     make(tag, { className: column < grid.label_columns ? "label" : "" }, cell)));
   return [
     make("p", {}, remark),
-    make("div", { className: "scroll" }, make("table", {}, line("th", grid.header), ...grid.rows.map((row) => line("td", row)))),
+    make("div", { className: "scroll number" }, make("table", {}, line("th", grid.header), ...grid.rows.map((row) => line("td", row)))),
     make("p", {}, grid.rows_left_out ? `and ${counted(grid.rows_left_out)} more rows` : ""),
   ];
 }
@@ -75,7 +76,7 @@ function renderDetails(state) {
     controls = [pin(node), chooser(node), interventionSwitch(node)];
     const [pinned, ...others] = controls.map(({ element }) => element);
     const name = node.box.members.length > 1 ? memberMenu(node) : node.name;
-    return [make("h2", {}, name, pinned), make("p", {}, node.title && node.label), make("p", {}, node.description), ...others];
+    return [make("h2", {}, name, make("small", {}, node.box.isTop ? "top event" : ""), pinned), make("p", {}, node.label === node.name ? "" : node.label), make("p", {}, node.description), ...others];
   });
   for (const control of controls) control.render(state);
   const details = state.details?.name === node.name ? state.details : null;

@@ -3,7 +3,7 @@
 
 import { highest, lowest, sum } from "./cards.js";
 
-const ROUNDING = 1e-12; // amounts that differ by this share of what is at stake are the same
+export const ROUNDING = 1e-12; // amounts that differ by this share of what is at stake are the same
 
 const mean = (items, key) => sum(items.map((item) => item.chance * key(item))) / sum(items.map(({ chance }) => chance));
 const stateIn = (path, name) => path.find(([, node]) => node === name)?.[2];
@@ -57,9 +57,8 @@ function groups(situations, names) {
 }
 
 // A tie goes to the option that is most often best, so that the advice depends on less.
-function choose({ weighs }, situations) {
-  const distinct = groups(situations, weighs).map(([situation]) => situation);
-  const wins = distinct[0]?.areBest.map((_, n) => sum(distinct.map(({ areBest }) => areBest[n])));
+function choose(situations) {
+  const wins = situations[0]?.areBest.map((_, n) => sum(situations.map(({ areBest }) => areBest[n])));
   for (const situation of situations) {
     const claims = situation.areBest.map((isBest, n) => (isBest ? wins[n] : -1));
     situation.choice = claims.indexOf(highest(claims));
@@ -91,7 +90,7 @@ export function bestStrategy(decisions, isOpen, world) {
   const root = roll(steps.filter(({ name }) => isOpen(name)), [], 1, world);
   const at = (forks, decision) => forks.filter(({ step }) => step === decision);
   const all = below(root);
-  for (const decision of decisions) choose(decision, at(all, decision));
+  for (const decision of decisions) choose(at(all, decision));
   const taken = below(root);
   const rows = decisions.flatMap((decision) => advice(decision, at(taken, decision), world.statesOf(decision.name)));
   return { paths: taken.filter(({ step }) => !step).map(({ path }) => path), strategy: { worth: worthOf(root.terms), rows } };

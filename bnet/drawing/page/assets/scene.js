@@ -10,11 +10,11 @@ const ROLES = { given: "observed", do: "set", likelihood: "weighed" };
 export const nodesOf = remembered((board) => {
   const nodes = board.boxes.flatMap((box) =>
     box.members.map(([name, title, description]) => ({ name, title, description, label: title || name, box })));
-  for (const qualifier of [({ box }) => box.submodel.join(" › "), ({ name }) => name]) {
+  for (const qualifier of [({ box }) => box.submodel.join(" › "), ({ name, title }) => title && name]) {
     const counts = new Map();
     for (const { label } of nodes) counts.set(label, (counts.get(label) ?? 0) + 1);
     for (const node of nodes) {
-      if (counts.get(node.label) > 1 && node.title && qualifier(node)) node.label = `${node.title} (${qualifier(node)})`;
+      if (counts.get(node.label) > 1 && qualifier(node)) node.label = `${node.title || node.name} (${qualifier(node)})`;
     }
   }
   return new Map(nodes.map((node, number) => [node.name, Object.assign(node, { number })]));

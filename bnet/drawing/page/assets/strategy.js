@@ -6,12 +6,23 @@ import { findingText, observeAll } from "./scene.js";
 
 const MOST_ROWS = 50;
 
-function step(board, row) {
+// The choices that the strategy has surely made on its way to a row. Left open, they would be made
+// again as if the row's situation had been known from the start.
+function choicesBefore(rows, { decision, given }) {
+  const known = new Map(given);
+  for (const earlier of rows.slice(0, rows.findIndex((row) => row.decision === decision))) {
+    const applies = earlier.given.every(([node, state]) => known.get(node) === state);
+    if (applies && !known.has(earlier.decision)) known.set(earlier.decision, earlier.choice);
+  }
+  return [...known].slice(given.length);
+}
+
+function step(board, rows, row) {
   const { decision, given, probability, choice, options, ties } = row;
   const words = (node, state) => findingText(board, ["given", node, state]);
   const situation = given.length ? `If ${given.map((pair) => words(...pair)).join(" and ")}: ` : "";
   const action = words(decision, [choice, ...ties].join(" or ")) + (ties.length ? " (a tie)" : "");
-  const onclick = () => observeAll(given.length ? given : [[decision, choice]]);
+  const onclick = () => observeAll([...choicesBefore(rows, row), ...(given.length ? given : [[decision, choice]])]);
   const title = given.length ? "Enter this situation" : "Take this choice";
   const worths = worthTexts(row).map((text, n) => `${text} if ${options[n][0]}`).join(", ");
   const chance = given.length ? `${percent(probability)} of cases · ` : "";
@@ -29,5 +40,5 @@ export function renderStrategy({ board, shown }) {
   const taken = assumed.map((finding) => findingText(board, finding)).join(", ");
   write(section.querySelector("p"), taken && `Taking ${taken} as done, since a finding comes after that.`);
   const more = rows.length > MOST_ROWS ? make("li", {}, `and ${counted(rows.length - MOST_ROWS)} more`) : "";
-  fill(section.querySelector("ol"), [shown], () => [...rows.slice(0, MOST_ROWS).map((row) => step(board, row)), more]);
+  fill(section.querySelector("ol"), [shown], () => [...rows.slice(0, MOST_ROWS).map((row) => step(board, rows, row)), more]);
 }

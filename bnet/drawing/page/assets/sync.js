@@ -104,7 +104,8 @@ export function synchronise(backend) {
   function receive(reply) {
     const board = reply.board ?? state.board;
     const scene = withoutReplaced(state.scene, reply.about.parameters);
-    return { board, scene, shown: reply.beliefs ? reply : board === state.board ? state.shown : null };
+    const selected = state.board ? state.selected : board?.boxes.find(({ isTop }) => isTop)?.members[0][0] ?? null;
+    return { board, scene, selected, shown: reply.beliefs ? reply : board === state.board ? state.shown : null };
   }
 
   const later = { delay: AFTER_PAINT_MILLISECONDS };
