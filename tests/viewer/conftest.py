@@ -9,7 +9,7 @@ from bnet.editor.view import server
 from tests.viewer.browsing import launch
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     with playwright.sync_playwright() as driver:
