@@ -38,6 +38,7 @@ from bnet.model import (
 from bnet.model.influence import Diagram, forgets
 
 MAX_PRODUCTS = 3_000_000
+_REFUSAL = "a page cannot hold this model"
 _INSTEAD = "`bnet view` can show it, and `draw` can save it as .svg, .png or .pdf"
 
 
@@ -47,6 +48,15 @@ def _obstacle(network: Network, node: Node) -> str | None:
     if forgets(node) and len(network.decisions) > 1:
         return "knows only its parents, and the page would give it a memory"
     return "has no numbers yet" if isinstance(node.distribution, Pending) else None
+
+
+def _check_order(network: Network, events: Sequence[Holds]) -> None:
+    """The page takes the decisions in one order, so no findings may make the order matter."""
+    hinted = [[name] for name, node in network.nodes.items() if node.kind is Kind.DISCRETE]
+    hinted += [list(mentioned(finding.event)) for finding in events]
+    diagram = Diagram(network.nodes, network.order, hinted=hinted)
+    for _, message, hint in diagram.disorders(diagram.stages()):
+        raise QueryError(f"{_REFUSAL}: under some findings, {message}", help=hint)
 
 
 def _decisions(network: Network) -> list[Json]:
@@ -120,8 +130,9 @@ def program(
     network = for_findings(network, events)
     for node in network.nodes.values():
         if obstacle := _obstacle(network, node):
-            message = f"a page cannot hold this model: `{node.name}` {obstacle}"
-            raise QueryError(message, help=_INSTEAD)
+            raise QueryError(f"{_REFUSAL}: `{node.name}` {obstacle}", help=_INSTEAD)
+    if network.decisions[1:]:
+        _check_order(network, events)
     rewriting = _Rewriting(network)
     decisions = _decisions(network) if network.decisions else []
     steps = [name for each in decisions for name in (*each["learns"], each["name"])]
@@ -152,7 +163,7 @@ def program(
             max(1, MAX_PRODUCTS // runs),
         )
     except TooLarge:
-        message = f"a page cannot hold this model: its plan needs over {MAX_PRODUCTS:,} products"
+        message = f"{_REFUSAL}: its plan needs over {MAX_PRODUCTS:,} products"
         raise TooLarge(message, help=_INSTEAD) from None
     places = flat.indicators
     return flat, {
