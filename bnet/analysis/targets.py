@@ -45,7 +45,10 @@ _QUESTION = re.compile(r'[^="]*?(?<![\w.])(P|E|quantile|tail_mean) ?\(')
 
 def is_question(network: Network, target: object) -> bool:
     """Whether it is a text with `P(...)` or one of its kin in it."""
-    return isinstance(target, str) and bool(_QUESTION.match(target)) and target not in network.nodes
+    if not (isinstance(target, str) and _QUESTION.match(target)):
+        return False
+    names = target, re.split("[=<>!]", target)[0].strip()  # as in `Vitamin E (mg)=low`
+    return not any(match_name(network, name) for name in names)
 
 
 def is_event(network: Network, text: str) -> bool:
@@ -178,10 +181,16 @@ class Subject(NamedTuple):
         return level
 
 
-def subject(network: Network, target: Target, given: Given, **options: Unpack[Options]) -> Subject:
+def subject(
+    network: Network,
+    target: Target,
+    given: Given,
+    in_turn: bool = False,
+    **options: Unpack[Options],
+) -> Subject:
     network, given = knowing(network, given)
     label, question = read_target(network, target)
-    world = World(network, given, options, question.nodes, question.given)
+    world = World(network, given, options, question.nodes, question.given, in_turn=in_turn)
     return Subject(label, question, world.scenario())
 
 

@@ -42,6 +42,7 @@ class World:
         premises: The question's own conditions. Its `do` takes the place of another on that node.
         added: Nodes for expressions, which may take the place of utilities.
         columns: The nodes for which each row of a table has a finding or an intervention.
+        in_turn: Whether the question is also asked with only some of the findings.
     """
 
     def __init__(
@@ -53,7 +54,9 @@ class World:
         premises: Sequence[Premise] = (),
         added: Collection[Node] = (),
         columns: Collection[str] = (),
+        in_turn: bool = False,
     ) -> None:
+        self._in_turn = in_turn
         self._asked, self._added, self._columns = list(asked), added, columns
         needed = [*self._asked, *mentioned(*[own.event for own in premises])]
         needed += [name for node in added for name in node.parents]
@@ -105,7 +108,8 @@ class World:
         from bnet.model.twins import Change, Twin
 
         findings, actions = self.conditions.findings, self.conditions.interventions
-        known = {(x.node, _value(x)) for x in (*findings, *actions) if _value(x) is not None}
+        sure = actions if self._in_turn else (*findings, *actions)
+        known = {(x.node, _value(x)) for x in sure if _value(x) is not None}
         seen = [name for x in findings for name in nodes_of(x)]
         change = Change(
             had=[action.node for action in self.had],

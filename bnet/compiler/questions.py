@@ -43,7 +43,7 @@ class QuestionGrounder(Grounder):
         try:
             linear_terms(ground, self.names.domains)
         except Fault:
-            return with_values(ground, self._as_node)
+            return with_values(ground, self._as_number)
         return ground
 
     def _plain_leaf(self, leaf: Formula, many: bool) -> list[Formula]:
@@ -55,13 +55,14 @@ class QuestionGrounder(Grounder):
         return values if many else [total(values, leaf.at)]
 
     def _leaf(self, leaf: Formula, many: bool) -> list[Formula]:
-        return [with_values(own, self._as_node) for own in self._plain_leaf(leaf, many)]
+        return [with_values(own, self._as_number) for own in self._plain_leaf(leaf, many)]
 
     def _subjects(self, formula: Formula, many: bool) -> list[str] | None:
         if not (isinstance(formula, Reference) and self._utilities(formula)):
             return super()._subjects(formula, many)
         found = self._leaf(formula, many)
-        return [x.node for x in found if isinstance(x, Value)] or None
+        nodes = [x.node for x in found if isinstance(x, Value)]
+        return nodes if len(nodes) == len(found) else None
 
     def _utilities(self, reference: Reference) -> list[str]:
         names, scope = self.names, self.scope
@@ -69,15 +70,12 @@ class QuestionGrounder(Grounder):
         kinds = {name and names.domains[name].kind for name in found}
         return [name for name in found if name] if kinds == {model.Kind.UTILITY} else []
 
-    def _as_node(self, value: Value) -> Formula:
+    def _as_number(self, value: Value) -> Formula:
         if self.names.domains[value.node].kind is not model.Kind.UTILITY:
             return value
-        from bnet.compiler.quantities import utility_as_node
+        from bnet.compiler.quantities import utility_as_number
 
-        helper = utility_as_node(
-            self.scope, value.node, utility_of(self.scope, value.node, value.at), value.at
-        )
-        return Value(helper, value.at, value.is_midpoint)
+        return utility_as_number(self.scope, value, utility_of(self.scope, value.node, value.at))
 
 
 def utility_of(scope: Scope, name: str, at: Site) -> model.Utility:
@@ -124,12 +122,13 @@ class Asker:
                 return model.MeanQuestion(terms, given, self._used(), stakes)
             from bnet.compiler.quantities import quantity
 
-            node = quantity(scope, grounder.formula(subject.value))
+            node, line = quantity(scope, grounder.formula(subject.value))
             if not 0 < (level := scope.structural(query.level)) < 1:
                 message = f"a level is above 0 and below 1, such as 99%, not {float(level):g}"
                 raise Fault("arguments", message, query.level.at)
             tail, is_mean = float(min(level, 1 - level)), query.name == "tail_mean"
-            return model.TailQuestion(node, tail, 2 * level >= 1, is_mean, given, self._used())
+            is_upper = 2 * level >= 1
+            return model.TailQuestion(node, tail, is_upper, is_mean, given, self._used(), *line)
         finally:
             names.structural = structural
 
@@ -240,8 +239,8 @@ class NetworkNames(Names):
         )
 
     def place(self, node: str, word: Word) -> int | None:
-        place, own = super().place(node, word), self.network.nodes[node]
-        if place is None and word.is_name:
+        place, own = super().place(node, word), self.network.nodes.get(node)
+        if place is None and own and word.is_name:
             return match_state(own, word.text)
         return place
 

@@ -38,7 +38,7 @@ class Breakdown(NamedTuple):
 
 
 @cython.ccall
-def refuse_skipped(case: Scenario, terms: Sequence[Term]) -> cython.void:
+def refuse_skipped(case: Scenario, terms: Sequence[Any]) -> cython.void:
     """An intervention on a computed node cannot reach the terms that read its formula."""
     for action in case.interventions:
         if [term for term in terms if action.node in term.skips]:

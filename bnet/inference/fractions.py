@@ -96,7 +96,7 @@ def fraction_expectation(case: Scenario, terms: Sequence[Term], rows_of: ExactRo
     case, own = payoffs(case, terms)
     scopes, times = [p.scope for p in own], [p.times for p in own if p.times]
     helpers = [name for term in terms for name in term.nodes if isinstance(name, Helper)]
-    in_pieces = [name.recipe.operand.source for name in helpers if not name.reads]
+    in_pieces = [name.recipe.operand.source for name in helpers if hasattr(name.recipe, "operand")]
     answer, total = _answer(case, Request((*scopes, *times)), rows_of, in_pieces), Fraction()
     for term, scope in zip(terms, scopes):
         table, values = _joint(answer, scope), np.frompyfunc(_written, 1, 1)(term.values)

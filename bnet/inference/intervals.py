@@ -67,18 +67,24 @@ class Summary:
             joint = answer.posterior(answer.joint(scope))
             yield rows, joint.reshape(-1, *shares.shape, joint.shape[-1])
 
-    @cached_property
-    def _is_open(self) -> bool:
+    def _spread_nodes(self) -> Iterator[Node]:
         """A computed node that is set has just that value, and leaves none open below it."""
         nodes, waiting = self.case.original.nodes, [self.node]
         seen = {action.node for action in self.case.interventions}
-        while seen and waiting:
+        while waiting:
             if type((node := waiting.pop()).scale) is Intervals:
-                return True
-            if node.name not in seen and getattr(node.distribution, "is_at_midpoints", False):
+                yield node
+            elif node.name not in seen and getattr(node.distribution, "is_at_midpoints", False):
                 seen.add(node.name)
                 waiting += [nodes[parent] for parent in node.parents]
-        return not seen
+
+    @cached_property
+    def _is_open(self) -> bool:
+        return not self.case.interventions or any(self._spread_nodes())
+
+    @cached_property
+    def reads_named(self) -> bool:
+        return any(map(is_named, self._spread_nodes()))
 
     @cached_property
     def formula(self) -> str | None:

@@ -79,7 +79,10 @@ class MeanQuestion(NamedTuple):
 
 
 class TailQuestion(NamedTuple):
-    """The quantile that leaves a share `tail` above it or below it, or the mean of that share."""
+    """The quantile that leaves a share `tail` above it or below it, or the mean of that share.
+
+    It is that of `scale` times the node, plus `offset`. `skips` are as for a `Term`.
+    """
 
     node: str
     tail: float
@@ -87,6 +90,9 @@ class TailQuestion(NamedTuple):
     is_mean: bool
     given: tuple[Premise, ...] = ()
     parameters: frozenset[str] = frozenset()
+    scale: float = 1.0
+    offset: float = 0.0
+    skips: frozenset[str] = frozenset()
 
     @property
     def nodes(self) -> tuple[str, ...]:

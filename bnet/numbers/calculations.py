@@ -21,6 +21,7 @@ from bnet.numbers.decimals import CONTEXT, ONE, ZERO
 from bnet.numbers.derivatives import Dual, Duals
 from bnet.numbers.error_bounds import UNDERFLOW, Bounded, bounded_floats
 from bnet.numbers.formulas import Formula, Leaf, Value, parameters_in
+from bnet.numbers.functions import OPERATIONS
 from bnet.numbers.parameters import Parameters
 from bnet.numbers.table_rows import Exact
 from bnet.syntax.source import Abandoned, Fault, Site
@@ -34,6 +35,10 @@ class _Noisy(Duals):
     """Each slope is the rounding in its value. A sum that is no larger counts as 0."""
 
     def call(self, function: str, *values: Dual) -> Dual:
+        if function in OPERATIONS and OPERATIONS[function].is_rounding:
+            value, noise = values[0].value, values[0].slope
+            if noise and abs((half := (2 * value).to_integral() / 2) - value) <= 4 * abs(noise):
+                values = (Dual(half, ZERO), *values[1:])
         try:
             return super().call(function, *values)
         except ArithmeticError:  # a kink has a value all the same
@@ -112,7 +117,7 @@ class Calculation(NamedTuple):
 
     def _bounded(self, text: str, levels: Array) -> Bounded:
         if self.questions[text] != "P":
-            return Bounded(levels, _NOISE * abs(levels))
+            return Bounded(levels, np.where(_has_underflowed(levels), 1, _NOISE) * abs(levels))
         holds, fails = 1 / (1 + np.exp(-levels)), 1 / (1 + np.exp(levels))
         floor = UNDERFLOW * np.isfinite(levels)
         return Bounded(holds, _NOISE * holds + floor, Bounded(fails, _NOISE * fails + floor))
@@ -125,6 +130,16 @@ class Calculation(NamedTuple):
         return 1 / (1 + Decimal(-level).exp(decimal.Context(20, **_WIDE)))
 
     def _value(self, levels: Mapping[str, float], parameters: Parameters) -> float:
+        found = self._from_levels(levels, parameters)
+        for text, level in levels.items():
+            if self.questions[text] != "P" and _has_underflowed(level) and not self.lone:
+                other = self._from_levels({**levels, text: 2 * level}, parameters)
+                if not math.isclose(found, other, rel_tol=_ACCURACY):
+                    message = f"`{text}` is too near 0 for floating point"
+                    raise Fault("arithmetic", message, self.formula.at)
+        return found
+
+    def _from_levels(self, levels: Mapping[str, float], parameters: Parameters) -> float:
         answers = {}
         for place, (text, level) in enumerate(levels.items()):
             value = self._decimal(text, level)
@@ -139,6 +154,10 @@ class Calculation(NamedTuple):
             message = f"{self.formula.at.quote} is {found:.4g}, beyond the range of floating point"
             raise Fault("arithmetic", message, self.formula.at, "ask for its `log10(...)`")
         return float(found) + 0.0
+
+
+def _has_underflowed(mean: Any) -> Any:
+    return (mean != 0) & (abs(mean) < sys.float_info.min)
 
 
 def _lookup(answers: Mapping[str, Any], parameter: Callable[[Leaf], Any]) -> Callable[[Leaf], Any]:

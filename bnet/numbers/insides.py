@@ -17,6 +17,7 @@ from bnet.numbers.distributions import (
 )
 
 _LEAST_ROOM = 1e-3  # the share of its distance from an edge that a stretched value keeps
+_MOST_IN_A_PIECE = 0.2
 
 
 def is_named(node: Node) -> bool:
@@ -173,14 +174,28 @@ class Inside:
         is_in_pieces = pieces.shape[-1] > 1
         means = self.piece_means(pieces, False) if is_in_pieces else self.means[..., None]
         gaps, state = np.maximum(side * (means - value), 0), int(self.scale.places(value))
-        if not is_in_pieces and (width := self.highs[state] - self.lows[state]):
+        if width := self.highs[state] - self.lows[state]:
             gap, far = self.scale.is_whole, (self.highs if side > 0 else self.lows)[state]
-            gaps[:, state] = abs(far - value) * (abs(far - value) + gap) / 2 / (width + gap)
+            shares = np.full(len(gaps), abs(far - value) / (width + gap))
+            whole = shares * (abs(far - value) + gap) / 2
             for family, arguments, rows, _ in self.named:
                 first, last = self._edges(family)[state : state + 2]
                 edges, half = [first, value + side * gap / 2, last], int(side > 0)
                 logs = log_masses(family, arguments, edges)
-                share = np.exp(logs[:, half] - np.logaddexp(*logs.T))
+                shares[rows] = share = np.exp(logs[:, half] - np.logaddexp(*logs.T))
                 inner = inner_moments(family, arguments, edges)[0][:, half]
-                gaps[rows, state, 0] = np.where(share > 0, share * side * (inner - value), 0)
+                whole[rows] = np.where(share > 0, share * side * (inner - value), 0)
+            # The piece that holds the value gets what the pieces beyond it leave of the whole.
+            own, sizes = gaps[:, state, ::-side], pieces[state, ::-side]
+            cut = np.arange(len(own)), sizes.cumsum()[:-1].searchsorted(np.nan_to_num(shares))
+            own[cut] = 0
+            own[cut] = np.maximum(whole - own @ sizes, 0) / sizes[cut[1]]
         return float((weights * gaps)[weights > 0].sum())
+
+    def is_narrowed(self, weights: Array) -> bool:
+        """Whether findings have put much of the weight into one piece of an interval."""
+        by_piece = weights.sum(0)
+        state = by_piece.max(-1).argmax()
+        pieces = by_piece.shape[-1]
+        is_single = self.scale.is_whole and self.highs[state] - self.lows[state] < pieces
+        return not is_single and bool(by_piece[state].max() > _MOST_IN_A_PIECE)

@@ -153,6 +153,18 @@ def test_the_value_of_a_parameter_by_quadrature():
     assert decided.report().json()["sampled"] == ["p"]
 
 
+def test_the_value_of_a_parameter_that_matters_only_in_its_tail():
+    network = bnet.loads(
+        """param load = 0 ~ normal(0, sd: 1)
+        decision Reinforce (yes, no)
+        utility U = -50 * (Reinforce = yes) - 1000 * max(load - 2.5, 0) * (Reinforce = no)"""
+    )
+    expected = 1000 * (stats.norm.pdf(2.55) - 2.55 * stats.norm.sf(2.55))
+    found = bnet.uncertainty(network)
+    assert found.evppi["load"] == approx(expected, abs=3 * found.evppi_errors["load"])
+    assert found.evppi["load"] == approx(found.evpi, 0.03)
+
+
 def test_the_value_of_a_parameter_when_a_pilot_would_tell_of_it():
     """Unknown, the best strategy is to follow a pilot, although `decide` has no use for one."""
     network = bnet.loads(

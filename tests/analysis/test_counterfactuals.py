@@ -309,3 +309,11 @@ def test_another_choice():
     assert found.value == approx(-4 + 3 + 5 * regret)
     with pytest.raises(bnet.QueryError, match="the decision `Stay` comes after the change"):
         bnet.ask(bnet.loads(text + CHOICE), "E(U | had(Drug = no), Drug = yes, Cured = yes)")
+
+
+def test_explaining_a_counterfactual_before_its_cause_is_known(example):
+    network, question = example("recovery"), "P(Recovery = yes | had(Drug = no))"
+    first, last = bnet.explain(network, question, ["Recovery=yes", "Drug=no"]).steps
+    # Of those who recovered, the untreated and 64.4% of the treated would have without the drug.
+    treated = bnet.probability(network, "P(Drug = yes)", "Recovery=yes")
+    assert (first.posterior, last.posterior) == approx((1 - treated * 0.3560, 1), abs=1e-4)

@@ -282,3 +282,115 @@ def test_a_utility_over_intervals():
     assert value(network, "P(U > 0)") == approx(1 / 8)
     assert value(network, "quantile(U, 90%)") == approx(1)
     assert bnet.query(network, "U")["U"].sd == approx(40 / math.sqrt(12))
+
+
+WIDE = "node L bins (0, 10, {}) ~ exponential(mean: 10)\nnode C = 2 * L\nutility U = -L"
+WORST = 10 * math.log(100)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("quantile(2 * L, 99%)", 2 * WORST),
+        ("quantile(C + 1, 90%)", WORST + 1),
+        ("tail_mean(C, 90%)", WORST + 20),
+        ("tail_mean(2 * L, 99%)", 2 * WORST + 20),
+        ("quantile(U, 1%)", -WORST),
+        ("tail_mean(5 + U / 2, 1%)", -WORST / 2),
+        ("quantile(1e12 + L, 99%) - 1e12", WORST),
+    ],
+)
+def test_a_line_in_one_node_has_that_node_s_tails(question, expected):
+    assert value(bnet.loads(WIDE.format("200, 900")), question) == approx(expected, 1e-5)
+
+
+def test_a_utility_over_an_open_interval():
+    network = bnet.loads(WIDE.format("inf").replace("node C = 2 * L", ""))
+    assert value(network, "quantile(U, 1%)") == value(network, "quantile(-L, 1%)") == approx(-WORST)
+    assert value(network, "P(U < -10)") == approx(math.exp(-1))
+
+
+EVEN = "node X bins (0, 100) ~ 1\nnode Y bins (0, 100) ~ 1"
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "reason"),
+    [
+        (WIDE.format(200) + "\nnode K (0, 1) ~ uniform", "quantile(L + K, 99%)", "`bins`"),
+        (WIDE.format(200) + "\nnode K (0, 1) ~ uniform", "quantile(L + K, 90%)", "too wide"),
+        (WIDE.format(200), "quantile(C + 1, 90% | do(C = 10))", "cannot be set"),
+        (EVEN, "quantile(X, 50% | 100 * X < 35)", "too small a part"),
+    ],
+)
+def test_a_tail_that_the_intervals_cannot_show_is_refused(text, question, reason):
+    with pytest.raises(bnet.BnetError, match=reason):
+        value(bnet.loads(text), question)
+
+
+def test_tails_inside_one_piece_of_an_interval():
+    network = bnet.loads(EVEN)
+    assert value(network, "tail_mean(X, 1% | 2 * X < 35)") == approx(0.0875)
+    assert value(network, "tail_mean(X, 99% | 2 * X > 165)") == approx(100 - 0.0875)
+    assert value(network, "tail_mean(X + Y, 5%)") == approx(math.sqrt(1000) * 2 / 3, 2e-3)
+
+
+def test_close_cuts_on_one_value_agree_exactly():
+    network = bnet.loads(
+        "node D (yes, no) ~ uniform\nnode F bins (0, 1) ~ uniform\n"
+        "node R (yes, no) when F < 1% + 2% * (D = yes)\n"
+        "node Dead (yes, no) when 2 * F < 1% + 1% * (D = yes)"
+    )
+    assert value(network, "P(R = yes | had(D = no), D = yes, Dead = yes)") == approx(1)
+    assert value(network, "P(R = yes | D = no, Dead = yes)") == approx(1)
+    assert value(network, "P(1000 * F < 1 | Dead = yes)") == approx(0.1 / 0.75)
+    assert bnet.ask(network, "P(Dead = yes | R = yes)", fractions=True).fraction == Fraction(3, 8)
+
+
+def test_a_mean_that_underflows_is_not_divided():
+    network = bnet.loads(
+        "node H (a, b) ~ uniform\nnode Seen[1..400] (y, n) ~ 0.1 + 0.8 * (Loss = 0), rest\n"
+        "node Loss (0, 1) ~ 0.5 + 0.4 * (H = a), rest"
+    )
+    with pytest.raises(bnet.QueryError, match="too near 0|divi"):
+        value(network, "E(Loss | H = b) / E(Loss | H = a)", "Seen[1..400]=y")
+    assert value(network, "E(Loss | H = b) + 1", "Seen[1..400]=y") == 1
+
+
+def test_rounding_functions_see_past_rounding():
+    network = bnet.loads("node V (1, 2, 3) ~ uniform")
+    assert value(network, "floor(3 * P(V < 3))") == 2
+    assert value(network, "ceil(3 * P(V = 1))") == 1
+    assert value(network, "E((V + 1e7)^2) - E(V + 1e7)^2", fractions=True) == approx(2 / 3)
+
+
+def test_a_utility_s_states_and_fractions(example):
+    found = bnet.ask(oil := example("oil"), "E(Profit^2)", fractions=True)
+    states = bnet.query(oil, "Profit")["Profit"]
+    assert found.fraction == approx(sum(float(x) ** 2 * p for x, p in states.items()))
+    assert value(oil, "P(Profit = 0)") == approx(0.5 * 0.6 + 0.3 * 0.3 + 0.2 * 0.1)
+
+
+def test_a_name_that_looks_like_a_question(cli, tmp_path):
+    lines = (
+        'node "Vitamin E (mg)" (low, high) ~ 0.2, rest\nnode "Type P (old)" (yes, no) ~ 0.3, rest'
+    )
+    (model := tmp_path / "m.bn").write_text(f"param a = 1\n{lines}")
+    assert "0.2000" in cli("query", model, "vitamin E (mg)").out
+    assert "0.3000" in cli("explain", model, "Type P (old)=yes", "-g", "Vitamin E (mg)=low").out
+
+
+def test_rows_set_a_node_with_an_odd_name():
+    network = bnet.loads(
+        'node "a b, c" (a, b) ~ uniform\nnode Y[1, 1] (y, n) ~ 0.2 + 0.3 * ("a b, c" = a), rest\n'
+        "node Z (y, n) ~ uniform"
+    )
+    rows = bnet.table(network, "P(Y[1, 1] = y)", 'do("a b, c", Z)').rows
+    assert [[*row.values.values()] for row in rows] == [[approx(x)] for x in (0.5, 0.5, 0.2, 0.2)]
+    assert len(bnet.table(network, "P(Z = y)", "do(Y[1, 1])").rows) == 2
+
+
+def test_a_paternity_case_by_marker(cli, networks):
+    found = cli("explain", networks / "paternity.bn", "H=father", "-g", "M[1..15].Match=yes").out
+    # At the first marker the child's paternal allele is 14, which 48 of 502 people have.
+    ratio = (0.998 / 2 + 0.002 * 48 / 502) / (48 / 502)
+    assert found.count(".Match=yes") == 15 and f"{ratio:.3f}" in found

@@ -277,7 +277,7 @@ def page(case):
         "draw",
         "-o",
         case.folder / "page.html",
-        refused=has_gaussian or (case.kind == "beside a decision" and "decision"),
+        refused=has_gaussian,
     )
     assert (case.folder / "page.html").read_text().startswith("<!doctype html>")
 

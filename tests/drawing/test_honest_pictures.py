@@ -87,7 +87,7 @@ def test_a_path_is_lit():
     assert sum("->" in line and style.POSTERIOR in line for line in drawn.dot.splitlines()) == 2
 
 
-def test_a_skewed_histogram_shows_its_body_and_its_tail():
+def test_a_skewed_histogram_shows_its_body_and_its_tail(cli, tmp_path):
     # Each state has half the mass of the one before it.
     network = bnet.loads(
         "node N (0..400) ~ " + ", ".join(f"2^-{n}" for n in range(1, 401)) + ", rest"
@@ -96,6 +96,7 @@ def test_a_skewed_histogram_shows_its_body_and_its_tail():
     plot = plots.histogram(found["N"], None, False)
     assert (plot.low, plot.high) == ("0", "≥ 11")
     assert plot.heights[:4] == pytest.approx([1, 1 / 2, 1 / 4, 1 / 8])
-    rows = [line.split() for line in str(found).splitlines()[2:]]
+    bnet.save(network, model := tmp_path / "m.bn")
+    rows = [line.split() for line in cli("query", model).out.splitlines()[2:]]
     assert [row[:2] for row in rows[:3]] == [["0", "0.5000"], ["1", "0.2500"], ["2", "0.1250"]]
     assert rows[-1][:4] == ["12", "to", "400", "2.441e-4"]

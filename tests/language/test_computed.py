@@ -171,7 +171,7 @@ def test_a_question_tells_its_parameters():
     text = "param a = 1\nparam b = 2 * a\nparam c = 3\nnode L ~ normal(c, sd: 1)\nutility U = c * L"
     network = bnet.loads(text)
     assert compile_question(network, "P(L > 0 | L = b)").parameters == {"a", "b"}
-    assert compile_question(network, "E(U^2)").parameters == {"c"}
+    assert compile_question(network, "P(U > 1)").parameters == {"c"}
     assert network.recipe.structural == set()
 
 

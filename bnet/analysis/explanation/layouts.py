@@ -19,7 +19,9 @@ from bnet.inference import log_joint
 from bnet.model import Array, Helper, Network, Node, Premise
 from bnet.model.names import Names, find_nodes
 from bnet.results.numerics import log_sum, normalised_logs
+from bnet.syntax.spelling import unquoted
 
+_PART = re.compile(r'"(?:\\.|[^"\\])*"(?=\s*(?:,|$))|[^,\s](?:\[[^]]*\]|[^,])*')
 _DO = re.compile(r"\s*do ?\((.*)\)\s*")
 
 
@@ -40,7 +42,8 @@ class Layout:
         self.intervened, names = list[str](), list[str]()
         for text in [by] if isinstance(by, str) or not isinstance(by, Iterable) else by:
             if isinstance(text, str) and text not in network.nodes and (do := _DO.fullmatch(text)):
-                names += (own := find_nodes(network, re.split(r",(?![^[]*\])", do[1])))
+                parts = [unquoted(x) if x[0] == '"' else x for x in _PART.findall(do[1])]
+                names += (own := find_nodes(network, parts or [""]))
                 self.intervened += own
             else:
                 names += target_names(network, None if text is None else [text], self.added)

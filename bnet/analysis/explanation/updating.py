@@ -30,6 +30,7 @@ from bnet.results.series import LONGEST_RUN_LISTED
 MAX_EXACT_ELIMINATIONS = 500
 _SAME_RATIO = 1e-9  # as a difference of logarithms
 MAX_HYPOTHESES = 200
+_MOST_DISTINCT_LISTED = 30
 
 Number: TypeAlias = float | Fraction
 
@@ -122,7 +123,10 @@ class Explanation(Result):
         repeats = [member and member.repeat for member in map(member_of, self.nodes)]
         for _, group in groupby(range(len(repeats)), lambda step: repeats[step] or step):
             run = list(group)
-            yield from [run] if len(run) > LONGEST_RUN_LISTED else [[step] for step in run]
+            # Tosses of a coin repeat a few ratios, while each DNA marker has one of its own.
+            ratios = {f"{self.steps[step].likelihood_ratio or 0:.6g}" for step in run}
+            most = _MOST_DISTINCT_LISTED if len(ratios) > len(run) / 2 else LONGEST_RUN_LISTED
+            yield from [run] if len(run) > most else [[step] for step in run]
 
     def _rows(self, remarks: list[str]) -> Iterator[list[Cell]]:
         yield ["prior", "", *self._after(0)]
@@ -167,7 +171,7 @@ def explain(
     >>> round(step.likelihood_ratio, 6), round(step.posterior, 4)
     (19.0, 0.161)
     """
-    label, question, case = subject(network, target, given, **options)
+    label, question, case = subject(network, target, given, in_turn=True, **options)
     if not isinstance(question, Question):
         what = "a mean" if isinstance(question, MeanQuestion) else "no probability"
         message = f"`{label}` is {what}, which has no odds or likelihood ratios"

@@ -42,7 +42,7 @@ MAX_PASSES = 2_000  # decisions after the first, times parameters
 _MOST_SITUATIONS = 12
 _MOST_REMEMBERED = 256  # situations of a decision, with all that it knows
 _FORGOTTEN = "a decision that knows very much is taken to learn nothing of the parameters from it"
-_MOST_KNOTS, _DRAWS_FOR_A_KNOT = 17, 64
+_MOST_KNOTS, _DRAWS_FOR_A_KNOT, _DRAWS_IN_A_TAIL = 17, 64, 4
 
 
 class Choices(NamedTuple):
@@ -231,7 +231,10 @@ def _regression(values: Array) -> Callable[[Array], Array]:
 
     def fitted(stakes: Array) -> Array:
         count = max(2, min(_MOST_KNOTS, len(values) // _DRAWS_FOR_A_KNOT))
-        knots = np.unique(np.quantile(values, np.linspace(0, 1, count)))
+        # A choice may turn only in a far tail, so the outer steps are halved on toward both ends.
+        outer = 0.5 ** np.arange(1, math.log2(len(values) / _DRAWS_IN_A_TAIL / (count - 1)))
+        levels = np.concatenate([np.arange(count), outer, count - 1 - outer]) / (count - 1)
+        knots = np.unique(np.quantile(values, levels))
         hats = np.stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))], -1)
         bases = hats.reshape(REPLICATES, -1, len(knots))
         targets = (stakes - stakes[..., :1]).reshape(*bases.shape[:2], -1)

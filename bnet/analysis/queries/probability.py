@@ -75,6 +75,7 @@ def ask(
     if fractions:
         exact = {text: exact_answer(network, own.scenario, text) for text, own in subjects.items()}
         fraction = calculation.fraction(exact)
+        value = value if calculation.lone else float(fraction)  # floats may cancel
     measure = measure_of(next(iter(compiled.values())) if calculation.lone else None)
     return Answer(question.strip(), value, measure, fraction)
 

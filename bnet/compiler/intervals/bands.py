@@ -1,6 +1,7 @@
 """Lowers a formula over intervals to the function that gives its band among some cuts."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
@@ -114,6 +115,19 @@ def banded(scope: Scope, written: Formula, cuts: Cuts) -> Banded | None:
         reason = "has too many combinations of" if is_large else "has no value in a part of its"
         return _unknown(scope, formula, cuts, f"{reason} intervals")
     return found if found.is_shared or not skips else None
+
+
+def line_in_one(scope: Scope, written: Formula) -> tuple[str, float, float] | None:
+    """The node, its weight and the constant, if the formula is a line in one spread value."""
+    formula = written_out(scope, written)
+    if len(spread_in(scope, formula)) != 1 or len(nodes_in([formula])) != 1:
+        return None
+    scope.fix([formula])
+    with suppress(ZeroDivisionError):
+        form = (normal := _Normalised(scope, formula)).form
+        if len(form.addends) == len(form.operands) == len(form.spread) == 1:
+            return form.spread[0], float(normal.scale), float(normal.offset)
+    return None
 
 
 def _unknown(scope: Scope, formula: Formula, cuts: Cuts, reason: str) -> Banded:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from bnet.compiler.intervals.boxes import Undefined, shared_by_boxes
 from bnet.compiler.intervals.forms import (
     HALVINGS,
     PIECES,
+    Addend,
     Band,
     Cuts,
     Form,
@@ -27,7 +29,7 @@ from bnet.compiler.intervals.forms import (
     TooFine,
     tabulated,
 )
-from bnet.compiler.intervals.sums import shared_sum
+from bnet.compiler.intervals.sums import shared_sum, turning_points
 from bnet.diagnostics import Diagnostic
 from bnet.limits import MAX_TABLE_CELLS
 from bnet.model import Computed, Helper, Network, Node, Pending, Shares, mentioned
@@ -92,19 +94,55 @@ def helper_nodes(helpers: Iterable[Helper], is_taken: Callable[[str], bool]) -> 
         elif isinstance(helper.recipe, Position):
             positions[str(helper.recipe.operand.source)] = helper
         elif isinstance(helper.recipe, Band) and helper.recipe.refusal:
-            nodes.append(_refused(helper, helper.recipe.refusal))
+            nodes.append(_refused(helper, helper.recipe.refusal, helper.recipe.cuts))
         elif isinstance(helper.recipe, Band):
             by_form.setdefault(helper.recipe.form.text, []).append(helper)
-    forms: list[Form] = [group[0].recipe.form for group in by_form.values()]
+    cut: list[tuple[Form, Cuts, list[Helper]]] = []
+    for group in by_form.values():
+        cuts = tuple(sorted({cut for helper in group for cut in helper.recipe.cuts}))
+        cut.append((group[0].recipe.form, cuts, group))
+    _cut_once(cut, is_taken)
+    forms = [form for form, *_ in cut]
     readers = Counter([*positions, *[node for form in forms for node in form.spread]])
     for operand in [operand for form in forms for operand in form.operands]:
         if isinstance(node := operand.source, str) and readers[node] > 1:
             name = Helper.free(position_name(node), is_taken, Position(operand))
             positions.setdefault(node, name)
     nodes += list(map(_position, positions.values()))
-    for number, (form, group) in enumerate(zip(forms, by_form.values()), 1):
-        nodes += _form_nodes(form, group, positions, f"sharing {number}", is_taken)
+    for number, own in enumerate(cut, 1):
+        nodes += _form_nodes(*own, positions, f"sharing {number}", is_taken)
     return nodes
+
+
+def _cut_once(
+    forms: list[tuple[Form, Cuts, list[Helper]]], is_taken: Callable[[str], bool]
+) -> None:
+    """Linear forms that spread one and the same value read its band among all their turning points.
+
+    So they agree exactly, however close those points are.
+    """
+    alone: dict[str, list[int]] = {}
+    for number, (form, *_) in enumerate(forms):
+        if form.addends and len(form.spread) == 1:
+            alone.setdefault(form.spread[0], []).append(number)
+    for node, numbers in [pair for pair in alone.items() if pair[1][1:]]:
+        with suppress(TooFine):
+            turns = tuple(sorted({x for n in numbers for x in turning_points(*forms[n][:2])}))
+            if not turns:
+                continue
+            gaps = pairwise([turns[0] - 1, *turns, turns[-1] + 1])
+            points = [x for low, high in gaps for x in ((low + high) / 2, high)][:-1]
+            band = Helper.free(f"{node} among its cuts", is_taken)
+            read = Operand(
+                tabulated([band], range(len(points)), len(points)), (*zip(points, points),)
+            )
+            own = [forms[number][0] for number in numbers]
+            (operand,) = {x for x in own[0].operands if x.source == node}
+            for number, form in zip(numbers, own):
+                operands = tuple([read if x.source == node else x for x in form.operands])
+                forms[number] = form._replace(operands=operands), *forms[number][1:]
+            addends, is_rational = (Addend(Fraction(1), (0,)),), all(x.is_rational for x in own)
+            forms.append((Form(node, (operand,), addends, is_rational=is_rational), turns, [band]))
 
 
 def _position(name: Helper) -> Node:
@@ -115,10 +153,10 @@ def _position(name: Helper) -> Node:
     return Node(name, numbered(PIECES), parents, Shares(rows, PIECES, True))
 
 
-def _refused(name: Helper, reason: str) -> Node:
+def _refused(name: Helper, reason: str, cuts: Cuts) -> Node:
     hint = "write `midpoint(...)` around it, or change the `bins`"
     refusal = Diagnostic("too-large", reason, help=hint)
-    return Node(name, numbered(2 * len(name.recipe.cuts) + 1), (), Pending(refusal=refusal))
+    return Node(name, numbered(2 * len(cuts) + 1), (), Pending(refusal=refusal))
 
 
 def _point(name: Helper) -> Node:
@@ -132,12 +170,12 @@ def _point(name: Helper) -> Node:
 
 def _form_nodes(
     form: Form,
+    cuts: Cuts,
     group: list[Helper],
     positions: Mapping[str, Helper],
     stem: str,
     is_taken: Callable[[str], bool],
 ) -> list[Node]:
-    cuts = tuple(sorted({cut for helper in group for cut in helper.recipe.cuts}))
     width, linked = 2 * len(cuts) + 1, [node for node in form.spread if node in positions]
     try:
         function, rows = _by_pieces(form, cuts, tuple([(n, positions[n]) for n in linked]))
@@ -147,7 +185,7 @@ def _form_nodes(
         reason = f"`{shortened(form.text)}` has too many combinations of intervals and cuts"
         if linked:
             reason += f" to be tied to the other formulas of `{linked[0]}`"
-        return [_refused(helper, reason) for helper in group]
+        return [_refused(x, reason, x.recipe.cuts if x.recipe else cuts) for x in group]
     row = Helper.free(f"row of {stem}", is_taken)
     band = Helper.free(stem, is_taken) if group[1:] else group[0]
     nodes = [

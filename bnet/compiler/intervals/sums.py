@@ -26,7 +26,7 @@ from bnet.compiler.intervals.forms import (
 )
 
 _MOST_STEP_CELLS, _MOST_CELLS, _MOST_SUMS, _MOST_WORK = 2**22, 2**24, 2**18, 2**22
-_MOST_SHAPES = 2**16
+_MOST_SHAPES, _MOST_TURNS = 2**16, 2**9
 
 # For each value in a sum, its width and the step between its whole numbers, or else 0.
 Shape: TypeAlias = tuple[tuple[Any, Any], ...]
@@ -73,6 +73,24 @@ def shared_sum(form: Form, cuts: Cuts, only_last: bool = False) -> Sharing:
         lows, kinds, shapes = values[found // len(joint)], found % len(joint), list(joint)
     places, rows = _rows(lows, kinds, shapes, [int(cut * unit) for cut in cuts])
     return Sharing(relabelled(steps.function(), places, len(rows)), rows)
+
+
+def turning_points(form: Form, cuts: Cuts) -> set[Fraction]:
+    """The values of its one spread node at which the form can meet a cut."""
+    rests, weights = {Fraction(0)}, set[Fraction]()
+    for weight, numbers in form.addends:
+        own = [form.operands[number] for number in numbers]
+        factors = [{low for low, _ in x.ends} for x in own if not isinstance(x.source, str)]
+        if math.prod(map(len, factors)) * len(rests) > _MOST_TURNS:
+            raise TooFine
+        values = {math.prod(each, start=weight) for each in product(*factors)}
+        if len(factors) < len(own):
+            weights = values - {0}
+        else:
+            rests = {rest + value for rest in rests for value in values}
+    if len(cuts) * len(rests) * len(weights) > _MOST_TURNS:
+        raise TooFine
+    return {(cut - rest) / weight for cut, rest, weight in product(cuts, rests, weights)}
 
 
 def _width(shape: Shape) -> Any:
