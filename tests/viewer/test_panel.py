@@ -42,6 +42,8 @@ def test_advice_comes_first_follows_the_sliders_and_can_be_walked(page, opened):
     steps(page).to_have_text(
         ["Test = yes", "If Result = positive: Treat = yes", "If Result = negative: Treat = no"]
     )
+    pin(page, "Condition")
+    expect(page.locator("#advice")).to_contain_text("under the best strategy for Test, Treat")
     row(page, "Result", "positive").click()
     steps(page).to_have_text(["Treat = yes"])
     worth(page).to_have_text("9.081")  # (0.18 * 9 + 0.04 * 9.5) / 0.22 - 0.01
@@ -62,6 +64,9 @@ def test_advice_comes_first_follows_the_sliders_and_can_be_walked(page, opened):
 def test_a_utility_that_falls_has_moved_and_the_command_decides(page, served, cli):
     served("oil")
     worth(page).to_have_text("22.50")
+    drilling = {"closed": "yes", "open": "yes", "diffuse": "no"}
+    lines = [f"If Structure = {seen}: Drill = {choice}" for seen, choice in drilling.items()]
+    steps(page).to_have_text(["Sound = yes", *lines])
     row(page, "Structure", "diffuse").click()
     steps(page).to_have_text(["Drill = no"])
     words = shlex.split(page.inner_text("#command"))
@@ -195,6 +200,20 @@ def test_repeated_titles_descriptions_and_the_keyboard(page, served, tmp_path):
     for key in ("]", "Tab", "Tab", "Tab", "Space"):
         page.keyboard.press(key)
     findings(page).to_have_text(["Pump (Train[1]) set to failed"])
+
+
+def test_tab_passes_the_search_list_by_and_the_sliders_name_their_scales(page, served, networks):
+    served(networks / "plant.bn")
+    for key in [*["Tab"] * 6, "ArrowDown", "Enter"]:
+        page.keyboard.press(key)
+    findings(page).to_have_text(["Cooling = lost"])
+    scales = page.locator(".parameter small")
+    expect(scales.first.locator("span")).to_have_text(["0", "", "1"])
+    expect(scales.last.locator("span")).to_have_text(["0.000001", "log scale", "1"])
+    page.focus("#search")
+    for key in ("ArrowDown", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(page.locator("#finder .link").first).to_be_focused()
 
 
 def test_a_name_that_is_anothers_title_comes_with_its_submodel(page, served, corpus):

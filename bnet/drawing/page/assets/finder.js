@@ -48,7 +48,7 @@ function build(board, text) {
     return item;
   });
   const more = found.length - items.length;
-  const remark = !found.length ? `No match for “${text}”.` : more ? `and ${counted(more)} more; type to narrow the list` : "";
+  const remark = !found.length ? `No match for “${text}” in the diagram.` : more ? `and ${counted(more)} more; type to narrow the list` : "";
   return [make("ul", {}, ...items), make("p", { role: "status" }, remark)];
 }
 
@@ -61,10 +61,20 @@ export function renderFinder(state) {
   for (const control of controls) control.render(state);
 }
 
-for (const type of ["input", "focus", "click"]) search.addEventListener(type, () => update({ search: search.value }));
+const openList = () => update({ search: search.value });
+
+export function startSearch() {
+  search.focus();
+  search.select();
+  openList();
+}
+
+// The focus alone opens no list, or Tab would go through all of it on the way to the diagram.
+for (const type of ["input", "click"]) search.addEventListener(type, openList);
 search.addEventListener("keydown", (event) => {
   if (!["Enter", "ArrowDown"].includes(event.key) || !state.board) return;
   event.preventDefault();
+  if (state.search === null) return openList();
   if (event.key === "ArrowDown") return byId("found").querySelector("button")?.focus();
   const [first] = matches(state.board, search.value);
   if (first) visit(first.name);

@@ -2,6 +2,7 @@
 
 import { camera, press } from "./diagram.js";
 import { byId } from "./dom.js";
+import { startSearch } from "./finder.js";
 import { redo, undo, update } from "./store.js";
 
 const PAN_PIXELS = 60;
@@ -49,7 +50,7 @@ function actionOf({ key, target, ctrlKey, metaKey, altKey, shiftKey }) {
     if (part.matches(".head")) queueMicrotask(() => controlIn(byId("details")).focus());
   };
   const everywhere = {
-    "/": () => (byId("search").focus(), byId("search").select()),
+    "/": startSearch,
     "+": () => camera.zoom(ZOOM),
     "=": () => camera.zoom(ZOOM),
     "-": () => camera.zoom(1 / ZOOM),

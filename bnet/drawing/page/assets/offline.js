@@ -205,7 +205,7 @@ export const backend = {
   // The information that each open node shares with the target, from one run for each of its states.
   async advice(scene, target, isWanted) {
     const [variant, used] = [variantOf(scene), usedFindings(scene)];
-    const { paths } = solve(variant, used);
+    const { paths, strategy } = solve(variant, used);
     const names = model.candidates.filter((name) => name !== target && !isFixed(scene, name));
     const beliefsGiven = (findings) => {
       const { shares } = follow(variant, [...used, ...findings], paths);
@@ -222,7 +222,9 @@ export const backend = {
     }
     // As in `bnet next`, what agrees to ten digits keeps the file's order.
     const ranking = names.map((name, node) => [name, Number(bits[node].toPrecision(10))]);
-    return { ranking: ranking.sort((a, b) => b[1] - a[1]) };
+    const open = [...new Set(strategy?.rows.map(({ decision }) => decision))];
+    const notes = open.length ? [`this is under the best strategy for ${open.join(", ")}`] : [];
+    return { ranking: ranking.sort((a, b) => b[1] - a[1]), notes };
   },
 };
 
