@@ -300,6 +300,13 @@ class TestOnAPhone:
         page.tap("#close-finder")
         expect(page.locator("#finder")).to_be_hidden()
 
+    def test_a_pin_can_be_read_and_the_advice_stays_in_sight(self, page, sent, example):
+        sent(example("treatment"))
+        pin(page, "Condition")
+        expect(page.locator("#pins li").last).to_be_in_viewport(ratio=1)
+        page.get_by_label("specificity", exact=True).scroll_into_view_if_needed()
+        expect(page.locator("#strategy")).to_be_in_viewport(ratio=0.99)
+
     def test_without_scripts_it_shows_the_picture(self, browser, device, example, tmp_path):
         bnet.draw(example("oil")).save(path := tmp_path / "oil.html")
         with browser.new_context(**device, java_script_enabled=False) as context:

@@ -33,6 +33,7 @@ function renderPins({ scene, board, shown }) {
   const nodes = scene.pins.map((name) => nodesOf(board).get(name)).filter(Boolean);
   const section = byId("pins");
   section.hidden = !nodes.length;
+  section.closest("aside").classList.toggle("crowded", Boolean(nodes.length && shown?.strategy));
   fill(section, [scene.pins, board], () => nodes.map((node) => {
     const unpin = make("button", { ariaLabel: `Unpin ${node.name}`, onclick: () => togglePin(node.name) }, "×");
     return make("article", {}, make("h2", {}, nodeLink(node), unpin), make("div"));
