@@ -9,10 +9,8 @@ import numpy as np
 from bnet import progress
 from bnet.cases.decoding import Problem
 from bnet.cases.metrics import Forecasts, rounding
-from bnet.cases.reading import Cases
 from bnet.cases.sources.columns import Integers
-from bnet.diagnostics import listing
-from bnet.errors import EvidenceError, ImpossibleEvidence, QueryError, note
+from bnet.errors import EvidenceError, ImpossibleEvidence, QueryError
 from bnet.findings.conditions import Options, read_conditions
 from bnet.findings.kinds import Finding, Observed, Reading
 from bnet.findings.parsing import Given
@@ -105,11 +103,6 @@ class RowInference:
             reasons, choices = {row: self.clash(seen, row) for row in clashing}, []
         failed = np.flatnonzero(np.isin(which, list(reasons))).tolist() if reasons else []
         return Answers(beliefs, which, {row: reasons[which[row]] for row in failed}, choices)
-
-    def note_unused_columns(self, cases: Cases, fate: str) -> None:
-        cases.note_other_columns(fate)
-        if overruled := [name for name in cases.places if name in self.settled]:
-            note(f"findings for all rows take the place of these columns: {listing(overruled)}")
 
     def clash(self, columns: Mapping[str, Any], row: int) -> Problem:
         """Why a row is impossible. That takes some queries, so only so many kinds are named."""

@@ -6,8 +6,9 @@ from typing import TypedDict, Unpack
 
 from bnet.analysis.queries.check import failed_expectations
 from bnet.cases.learning import Learnt, RowName, Settings, TableLearner
+from bnet.cases.opening import is_partitioned, open_cases
 from bnet.cases.parameters import ParameterLearner
-from bnet.cases.reading import Reading, is_partitioned, open_cases, split_options
+from bnet.cases.reading import Reading, split_options
 from bnet.cases.rewriting import rewritten
 from bnet.cases.statistics import Partitions
 from bnet.diagnostics import listing

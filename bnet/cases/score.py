@@ -11,17 +11,8 @@ from bnet import progress
 from bnet.cases.answers import Choice, RowInference
 from bnet.cases.decoding import Problem, is_blank
 from bnet.cases.metrics import Errors, Metrics, Tally
-from bnet.cases.reading import (
-    MOST_FAULTS,
-    Cases,
-    Part,
-    Reading,
-    Rows,
-    frame_cases,
-    is_partitioned,
-    open_cases,
-    split_options,
-)
+from bnet.cases.opening import frame_cases, is_partitioned, open_cases
+from bnet.cases.reading import MOST_FAULTS, Cases, Part, Reading, Rows, split_options
 from bnet.cases.sources.columns import Integers
 from bnet.cases.sources.frames import Frame
 from bnet.cases.writing import check_output, number_text
@@ -209,7 +200,7 @@ def _score_frame(
     frame = Frame(cases)
     opened = frame_cases(frame, inference.network, reading)
     if not is_quiet:
-        inference.note_unused_columns(opened, "pass through")
+        opened.note_unused_columns(inference.settled, "pass through")
     scorer = Scorer(inference, opened, targets)
     numbers = np.empty((len(scorer.titles) - 1 - scorer.word_columns, frame.count))
     texts, problems = [[""] * frame.count for _ in range(scorer.word_columns + 1)], list[Problem]()
@@ -316,7 +307,7 @@ def evaluate(
     """
     inference, reading = _prepared(network, given, options)
     with open_cases(cases, network, reading) as opened:
-        inference.note_unused_columns(opened, "are not used")
+        opened.note_unused_columns(inference.settled, "are not used")
         scorer = Scorer(inference, opened, targets)
         if missing := [name for name in scorer.targets if name not in scorer.tallies]:
             raise DataError(f"no column holds the true states of {listing(missing)}")
@@ -369,7 +360,7 @@ def score_file(
     inference, reading = _prepared(network, given, options)
     count, failed, faults = 0, 0, list[Diagnostic]()
     with writing_text(output) as write, open_cases(source, network, reading) as cases:
-        inference.note_unused_columns(cases, "pass through")
+        cases.note_unused_columns(inference.settled, "pass through")
         scorer = Scorer(inference, cases, targets)
         write(csv_line(map(inert, [*cases.titles, *scorer.titles])) + "\n")
         for part in cases.parts():

@@ -10,7 +10,8 @@ from bnet.cases.answers import RowInference
 from bnet.cases.decoding import Decoder, Synonyms
 from bnet.cases.fit import fit
 from bnet.cases.metrics import Forecasts
-from bnet.cases.reading import Reading, frame_cases
+from bnet.cases.opening import frame_cases
+from bnet.cases.reading import Reading
 from bnet.cases.sources.columns import as_column
 from bnet.cases.sources.frames import Frame
 from bnet.cases.sources.header import Titles

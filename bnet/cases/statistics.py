@@ -16,7 +16,8 @@ import numpy as np
 from bnet import progress
 from bnet.cases.answers import RowInference
 from bnet.cases.decoding import is_blank
-from bnet.cases.reading import Reading, Rows, frame_cases
+from bnet.cases.opening import frame_cases
+from bnet.cases.reading import Reading, Rows
 from bnet.cases.sources.columns import Integers, Locate, Mask
 from bnet.cases.sources.frames import Frame
 from bnet.errors import DataError

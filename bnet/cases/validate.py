@@ -13,7 +13,8 @@ from bnet.cases.answers import RowInference
 from bnet.cases.fit import Learning, make_learner, note_learning
 from bnet.cases.learning import Settings
 from bnet.cases.metrics import Bin, Forecasts, Roc, Tally, calibration, mean_roc, roc_points
-from bnet.cases.reading import Cases, Reading, Rows, open_cases, split_options
+from bnet.cases.opening import open_cases
+from bnet.cases.reading import Cases, Reading, Rows, split_options
 from bnet.cases.score import ScoreOptions
 from bnet.cases.statistics import Partitions
 from bnet.errors import DataError, QueryError, note
@@ -163,7 +164,7 @@ def validate(
     for model, weights in trials:
         inference = RowInference(model, given, **conditions)
         if not parts:
-            inference.note_unused_columns(opened, "are not used")
+            opened.note_unused_columns(inference.settled, "are not used")
         held = rows._replace(weights=weights[which]).taken(weights[which] > 0)
         parts.append(scored(inference, opened, held, node.name))
         progress.report("Validating", len(parts) / (folds or 1))

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from bnet.cases.reading import PARQUET, WORKBOOKS
+from bnet.cases.opening import PARQUET, WORKBOOKS
 from bnet.diagnostics import Diagnostic
 from bnet.errors import DataError
 from bnet.files import Output, PathLike, extension

@@ -44,6 +44,7 @@ def _hidden(scope: Scope, node: Node, domain: Domain) -> Helper:
 def quantity(scope: Scope, formula: Formula) -> tuple[str, tuple[Any, ...]]:
     """The node whose quantiles give those of a ground formula, and how: see `TailQuestion`."""
     names, at = scope.names, formula.at
+    line: tuple[Any, ...]
     if found := line_in_one(scope, formula):
         name, line = found[0], (*found[1:], skipped(scope, formula))
     elif isinstance(formula, Value) and not formula.is_midpoint:

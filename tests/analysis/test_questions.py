@@ -351,7 +351,7 @@ def test_a_mean_that_underflows_is_not_divided():
         "node H (a, b) ~ uniform\nnode Seen[1..400] (y, n) ~ 0.1 + 0.8 * (Loss = 0), rest\n"
         "node Loss (0, 1) ~ 0.5 + 0.4 * (H = a), rest"
     )
-    with pytest.raises(bnet.QueryError, match="too near 0|divi"):
+    with pytest.raises(bnet.QueryError, match=r"too near 0|divi"):
         value(network, "E(Loss | H = b) / E(Loss | H = a)", "Seen[1..400]=y")
     assert value(network, "E(Loss | H = b) + 1", "Seen[1..400]=y") == 1
 
@@ -391,6 +391,8 @@ def test_rows_set_a_node_with_an_odd_name():
 
 def test_a_paternity_case_by_marker(cli, networks):
     found = cli("explain", networks / "paternity.bn", "H=father", "-g", "M[1..15].Match=yes").out
-    # At the first marker the child's paternal allele is 14, which 48 of 502 people have.
-    ratio = (0.998 / 2 + 0.002 * 48 / 502) / (48 / 502)
+    # At the first marker the child has 14 and 19, the mother has 19, and the man has 14.
+    f14, f19, mutation = 48 / 502, 53 / 502, 0.002
+    own14, own19 = [(1 - mutation) / 2 + mutation * share for share in (f14, f19)]
+    ratio = (own19 * own14 + mutation**2 * f14 * f19) / (own19 * f14 + mutation * f14 * f19)
     assert found.count(".Match=yes") == 15 and f"{ratio:.3f}" in found

@@ -30,7 +30,7 @@ from bnet.diagnostics import listing
 from bnet.errors import QueryError, TooLarge, note
 from bnet.findings.parsing import Given, listed
 from bnet.model import Array, Network, TailQuestion
-from bnet.numerals import margin_text, significant, told_apart
+from bnet.numerals import MARGIN, margin_text, significant, told_apart
 from bnet.report import Bar, Block, Cell, Grid, Records, Report, Result, Styled
 
 _BINS = 12
@@ -168,12 +168,14 @@ class Uncertainty(Result):
             return
         total = margin_text(self.evpi, self.evpi_error or 0)
         yield Styled(f"knowing every parameter before deciding is worth {total} (EVPI, sampled)")
+        errors = self.evppi_errors
+        worthless = [name for name, gain in self.evppi.items() if gain <= MARGIN * errors[name]]
         rows: list[list[Cell] | Cell] = [
-            [name, margin_text(gain, self.evppi_errors[name]), Bar(min(1, gain / self.evpi))]
+            [name, margin_text(gain, errors[name]), Bar(min(1, gain / self.evpi))]
             for name, gain in self.evppi.items()
-            if gain and self.evpi
+            if name not in worthless and self.evpi
         ]
-        if worthless := [name for name, gain in self.evppi.items() if not gain]:
+        if worthless:
             rows.append(f"no gain was found from {listing(worthless)}")
         if self.evpi:
             yield from ("", Grid(_first_few(rows), ["knowing only", "is worth (EVPPI)"], [1]))

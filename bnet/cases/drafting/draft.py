@@ -18,7 +18,8 @@ from bnet.cases.drafting.survey import note_left_out, survey
 from bnet.cases.drafting.text import arrow_text, draft_text, own_statements
 from bnet.cases.fit import failing
 from bnet.cases.learning import Settings, TableLearner, ancestors
-from bnet.cases.reading import Cases, Reading, Rows, open_cases
+from bnet.cases.opening import open_cases
+from bnet.cases.reading import Cases, Reading, Rows
 from bnet.cases.rewriting import recompiled, rewritten
 from bnet.cases.statistics import Partitions, distinct
 from bnet.cases.validate import Validation, dealt, judged, scored
@@ -118,7 +119,7 @@ def draft(
         seed: For dealing the folds.
         **reading: `columns`, `map`, `weight`, `sheet`, `decimal` and `totals`, as for `fit`.
 
-    >>> found = bnet.draft(bnet.sample(bnet.load("networks/simpson.bn"), 5000, seed=1))
+    >>> found = bnet.draft(bnet.sample(bnet.load("networks/simpson.bn"), 50_000, seed=1))
     >>> len(found.arrows), any(arrow.is_directed for arrow in found.arrows)
     (3, False)
     """

@@ -12,7 +12,8 @@ import numpy as np
 from bnet import progress
 from bnet.cases.decoding import BLANK_WORDS, Decimals, cell_key, map_entries
 from bnet.cases.drafting.states import fine_edges, in_natural_order
-from bnet.cases.reading import Reading, open_source
+from bnet.cases.opening import open_source
+from bnet.cases.reading import Reading
 from bnet.cases.sources.columns import Chunk, Column, cell_text
 from bnet.cases.sources.header import Titles, place_of
 from bnet.cases.totals import LABEL, LABEL_COLUMNS
