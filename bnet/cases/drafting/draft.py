@@ -33,7 +33,7 @@ from bnet.report import DIM, Block, Cell, Grid, Records, Report, Result, Styled
 from bnet.storage import dumps, loads
 
 MAX_COLUMNS = 5_000
-_FEW_CASES = 100
+MIN_CASES, _FEW_CASES = 10, 100
 _MOST_ARROWS_LISTED = 30
 _CERTAIN = 1e15  # the worth of a written row, which the cases are not to move
 
@@ -142,8 +142,10 @@ def draft(
     with open_cases(cases, outline, {**reading, "columns": columns}) as opened:
         opened.ignore([name for title in ignored if (name := match_name(outline, title))])
         rows = Rows.joined(list(opened.sound_rows()))
-    if (count := float(rows.weights.sum())) < 2:
-        raise DataError("a draft needs two cases at least")
+    if (count := float(rows.weights.sum())) < MIN_CASES:
+        hint = "write the model by hand, and `fit` it" if len(rows.weights) < MIN_CASES else None
+        message = f"a draft needs {MIN_CASES} cases at least, and these count as {count:.10g}"
+        raise DataError(message, hint or "a weight says how many cases its row stands for")
     if count < _FEW_CASES:
         note(f"{count:.10g} cases can show only the strongest arrows, and give rough tables")
     # In one order, so that nothing depends on that of the file.

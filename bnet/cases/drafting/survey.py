@@ -3,8 +3,10 @@
 import math
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +32,8 @@ MAX_WORDS = 100  # states of a column of text
 _MOST_NUMBERS = 12  # that are states by themselves
 _MOST_KEPT = 2**14  # different numbers of a column, beyond which they are rounded down
 _FOOT = 10  # rows
+_RARE = 20  # times fewer cases than another word
+_digits = re.compile(r"\d+").findall
 _ID = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|mrn)$|^(?:no|nr|#|index|row|case|unnamed: 0)\.?$)|[a-z]I[dD]$"
 )
@@ -183,6 +187,8 @@ def survey(cases: Any, written: Network, ignore: Collection[str], reading: Readi
     found = {name: _node(name, own) for name, own in by_name.items()}
     found |= dict.fromkeys(found.keys() & written.parameters.keys(), "a parameter has that name")
     left_out = {name: why for name, why in found.items() if isinstance(why, str)}
+    for name in sorted(found.keys() - left_out.keys()):
+        _note_slips(name, by_name[name].words)
     return Survey([node for node in found.values() if isinstance(node, Node)], left_out)
 
 
@@ -190,6 +196,18 @@ def note_left_out(left_out: Mapping[str, str]) -> None:
     for reason in dict.fromkeys(left_out.values()):
         names = [f"`{name}`" for name, why in left_out.items() if why == reason]
         note(f"left out, since {reason}: {listing(names, 20)}")
+
+
+def _note_slips(name: str, words: Mapping[str, float]) -> None:
+    """A rare word that is nearly a common one stays a state: only a person can tell."""
+    for word in sorted(words):
+        common = [
+            x for x in words if words[x] > _RARE * words[word] and _digits(x) == _digits(word)
+        ]
+        near = get_close_matches(word, common, 1, 0.8)
+        if near and loose(near[0]) != loose(word):
+            mend = shlex.quote(f"{name}:{word}={near[0]}")
+            note(f"`{name}` has the rare state `{word}`; if it is a slip, give --map {mend}")
 
 
 def _add(
