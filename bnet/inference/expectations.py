@@ -18,7 +18,7 @@ from bnet.inference.gaussian.groups import Correlated
 from bnet.inference.requests import Payoff, Request
 from bnet.inference.run import run
 from bnet.inference.scenarios import Scenario
-from bnet.model import Function, Term
+from bnet.model import Function, Helper, Term, mentioned
 from bnet.native.types import Floats, Int, ReadOnlyFloats, exp, floats_in, log, read_floats, zeroed
 from bnet.results.numerics import refusing_overflow
 
@@ -60,6 +60,10 @@ def payoffs(case: Scenario, terms: Sequence[Term]) -> tuple[Scenario, list[Payof
     if functions := {a: None for term in terms for a in term.axes if not isinstance(a, str)}:
         case, variables = case.asking(*functions)
         extras = dict(zip(functions, variables))
+        if helpers := [name for name in mentioned(*functions) if type(name) is Helper]:
+            from bnet.inference.pieces import refuse_narrowed  # it imports the compiler
+
+            refuse_narrowed(case, helpers)
     return case, [
         Payoff(
             tuple([nodes[axis] if isinstance(axis, str) else extras[axis] for axis in axes]),

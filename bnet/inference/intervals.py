@@ -50,8 +50,10 @@ class Summary:
         if not self.is_compared:
             return [], np.ones((len(self.chances), 1))
         from bnet.compiler.intervals.means import position
+        from bnet.inference.pieces import refuse_narrowed
 
         helper, shares = position(self.case.original, self.node)
+        refuse_narrowed(self._with([helper]), [helper])
         return [helper], shares
 
     def pieces(self) -> Iterator[tuple[slice, Array]]:
@@ -102,7 +104,7 @@ class Summary:
 
     @cached_property
     def has_moments(self) -> bool:
-        """A computed node's states can be shown although its mean or its sd is refused."""
+        """A node's states can be shown although its mean or its sd is refused."""
         try:
             _ = self.sd
         except (TooLarge, EvidenceError, QueryError) as error:

@@ -70,12 +70,6 @@ def _of_intervals(summary: Summary, tail: float, side: int, is_mean: bool, found
         for column, weights in zip(found.T[rows], np.moveaxis(joint, -1, 0)):
             if np.isnan(weights).any():
                 continue
-            if summary.is_compared and inside.is_narrowed(weights):
-                raise QueryError(
-                    f"the findings leave `{summary.node.name}` too small a part of its intervals "
-                    "for a tail",
-                    help="add edges to its `bins` where the findings put it",
-                )
             column[:] = inside.quantile(weights, shares, tail, side > 0), 0
             if is_mean and np.isfinite(column[0]):
                 column[1] = inside.excess(weights, shares, column[0], side)

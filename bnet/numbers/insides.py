@@ -17,7 +17,6 @@ from bnet.numbers.distributions import (
 )
 
 _LEAST_ROOM = 1e-3  # the share of its distance from an edge that a stretched value keeps
-_MOST_IN_A_PIECE = 0.2
 
 
 def is_named(node: Node) -> bool:
@@ -191,11 +190,3 @@ class Inside:
             own[cut] = 0
             own[cut] = np.maximum(whole - own @ sizes, 0) / sizes[cut[1]]
         return float((weights * gaps)[weights > 0].sum())
-
-    def is_narrowed(self, weights: Array) -> bool:
-        """Whether findings have put much of the weight into one piece of an interval."""
-        by_piece = weights.sum(0)
-        state = by_piece.max(-1).argmax()
-        pieces = by_piece.shape[-1]
-        is_single = self.scale.is_whole and self.highs[state] - self.lows[state] < pieces
-        return not is_single and bool(by_piece[state].max() > _MOST_IN_A_PIECE)

@@ -59,17 +59,24 @@ class Marginal(dict[str, float]):
 
     @property
     def is_numeric(self) -> bool:
-        if hasattr(self, "summary") and not isinstance(self.node.scale, Intervals):
-            return self.summary.has_moments
-        if self.node.values is not None or not isinstance(self.node.scale, Intervals):
-            return self.node.values is not None
+        if not isinstance(self.node.scale, Intervals):
+            inside = self._inside()
+            return inside.has_moments if inside else self.node.values is not None
+        if not self._has_means():
+            return False
+        return not (inside := self._inside()) or not inside.is_compared or inside.has_moments
+
+    def _has_means(self) -> bool:
+        """Whether each of the intervals has one."""
+        if self.node.values is not None:
+            return True
         from bnet.numbers.insides import Inside
 
         node = self.summary.node if hasattr(self, "summary") else self.node
         return bool(np.isfinite(Inside(node).means).all())
 
     def _inside(self) -> "Summary | None":
-        is_open = isinstance(self.node.scale, Intervals) and not self.is_numeric
+        is_open = isinstance(self.node.scale, Intervals) and not self._has_means()
         return None if is_open else getattr(self, "summary", None)
 
     def _numbers(self) -> Array:

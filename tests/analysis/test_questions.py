@@ -327,6 +327,20 @@ def test_a_tail_that_the_intervals_cannot_show_is_refused(text, question, reason
         value(bnet.loads(text), question)
 
 
+def test_a_mean_is_refused_where_findings_leave_a_sliver_of_an_interval(cli, tmp_path):
+    (path := tmp_path / "m.bn").write_text("node X bins (0, 100) ~ uniform")
+    network = bnet.load(path)
+    for question in ("E(X | 100 * X < 35)", "E(X^2 | 100 * X < 35)"):
+        with pytest.raises(bnet.QueryError, match="too small a part"):
+            value(network, question)
+    shown = cli("query", path, "X", "-g", "100 * X < 35")
+    assert shown.code == 0 and "no mean and sd" in shown.err and "mean" not in shown.out
+    with pytest.warns(bnet.Note), pytest.raises(bnet.QueryError, match="too small a part"):
+        _ = (found := bnet.query(network, "X", "100 * X < 35")["X"]).is_numeric or found.mean
+    assert value(network, "E(X | 2 * X < 70)") == approx(17.5, rel=1e-3)
+    assert value(bnet.loads("node X bins (0, 0.35, 100) ~ uniform"), "E(X | 100 * X < 35)") == 0.175
+
+
 def test_tails_inside_one_piece_of_an_interval():
     network = bnet.loads(EVEN)
     assert value(network, "tail_mean(X, 1% | 2 * X < 35)") == approx(0.0875)
