@@ -1,6 +1,6 @@
 """Gives the cases of a source a part at a time, as states, values and weights."""
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
@@ -100,9 +100,9 @@ class Cases:
             titles = with_hints([self.titles[place] for place in self.others], absent)
             note(f"these columns name no node, and {fate}: {titles}")
 
-    def note_unused_columns(self, settled: Container[str], fate: str) -> None:
+    def note_unused_columns(self, settled: Iterable[str], fate: str) -> None:
         self.note_other_columns(fate)
-        if overruled := [name for name in self.places if name in settled]:
+        if overruled := sorted(filter(self.holds, settled)):
             note(f"findings for all rows take the place of these columns: {listing(overruled)}")
 
     def note_totals(self) -> None:

@@ -55,8 +55,8 @@ class Sequences(Cases):
 
     def __init__(self, source: Source, names: Titles, options: Reading, network: Network) -> None:
         super().__init__(source, names, options)
-        titles = options.get("sequence") or ()
-        if isinstance(titles, str) or len(set(titles)) != 2:
+        titles = options.get("sequence")
+        if titles is None or isinstance(titles, str) or len(set(titles)) != 2:
             raise QueryError("a sequence needs two columns: the case's id, and the step")
         self.network, self._members = network, _members(network)
         self._keys = [place_of(title, self.titles) for title in titles]

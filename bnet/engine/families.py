@@ -43,7 +43,6 @@ class Scores:
     """
 
     sizes: list[int]
-    work: float = cython.declare(cython.double, visibility="readonly")  # in words, so far
     _starts: list[int]
     _arrays: tuple[Any, Any]
     _bits: Ints
@@ -54,7 +53,7 @@ class Scores:
     _penalty: float
 
     def __init__(self, columns: Sequence[Any], sizes: list[int], weights: Any) -> None:
-        self.sizes, self.work, self._starts = sizes, 0, np.cumsum([0, *sizes]).tolist()
+        self.sizes, self._starts = sizes, np.cumsum([0, *sizes]).tolist()
         is_whole = not (weights % 1).any() and weights.sum() < 2**53
         self._unit = 1 if is_whole else weights.mean() / _LEVELS
         self._penalty = math.log(max(weights.sum(), math.e)) / 2
@@ -125,7 +124,6 @@ class Scores:
         for place in range(width - 1):
             wanted[place] = states[place]
         having[width - 1] = -1
-        done: Int = 0
         for word in range(self._words):
             row: Int = word * self._width
             power: Int = self._powers[word]
@@ -150,8 +148,6 @@ class Scores:
                 bits, start = cases[part], cells[part] * width
                 for place in range(width):
                     counts[start + place] += popcount(bits & having[place]) << power
-            done += end - first
-        self.work += float(done) * (width + members)
 
     def _counted(self, family: list[int], states: list[int]) -> Any:
         """The same in NumPy, without a compiler."""
@@ -161,7 +157,6 @@ class Scores:
             own = bits[self._starts[member] : self._starts[member + 1]]
             cells = (cells[:, None] & own).reshape(-1, len(powers))
         having, weights = np.vstack([bits[states], every]), np.ldexp(1.0, powers)
-        self.work += cells.size * len(having)
         return np.array([np.bitwise_count(cell & having) @ weights for cell in cells])
 
 

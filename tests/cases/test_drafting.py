@@ -125,6 +125,12 @@ def test_what_is_known_comes_first(cases):
     assert max(Counter(b for _, b in arrows(bnet.draft(cases, max_parents=1))).values()) == 1
 
 
+def test_a_frame_s_titles_name_tiers_and_columns(cases):
+    frame = pytest.importorskip("pandas").DataFrame(cases)
+    found = bnet.draft(frame, tiers=[frame.columns[:2]], ignore=frame.columns[3:])
+    assert arrows(found) == {("A", "C"), ("B", "C")}
+
+
 def test_the_text_says_what_the_cases_leave_open(cases):
     text = bnet.dumps(bnet.draft({name: cases[name] for name in "CD"}).network)
     assert "`do` and `had` need arrows that a person has checked" in text

@@ -42,6 +42,13 @@ def test_each_step_is_answered_from_its_whole_case():
     assert list(found) == approx([(aa + ab) / whole, 0.2 / 0.9, (aa + ba) / whole])
 
 
+def test_a_finding_for_all_rows_takes_the_place_of_its_step():
+    frame = pytest.importorskip("pandas").DataFrame(table("id t X", "u,1,y"))
+    with pytest.warns(bnet.Note, match=r"take the place of these columns: X\[1\]"):
+        found = bnet.score(bnet.loads(HIDDEN), frame, "S", "X[1]=n", sequence=frame.columns[:2])
+    assert list(found["P(S=a)"]) == approx([0.2 / 0.9])
+
+
 def test_validation_counts_steps_or_cases_as_its_target_does():
     rows = table("id t S X Kind", "u,1,a,y,p", "u,2,b,y,p", "v,1,b,n,q")
     steps, cases = [

@@ -26,6 +26,7 @@ from bnet.cases.validate import Validation, dealt, judged, scored
 from bnet.compiler.recipe import TextRecipe
 from bnet.errors import DataError, Note, QueryError, TooLarge, note
 from bnet.model import Array, Intervals, Network, Node, Pending, Table
+from bnet.model.arrays import as_dict
 from bnet.model.names import Names, find_node, match_name
 from bnet.model.states import interval_names
 from bnet.numerals import counted, significant
@@ -129,7 +130,7 @@ def draft(
     if bins > MOST_EDGES // 2:
         raise QueryError(f"a draft gives a column at most {MOST_EDGES // 2} bins, not {bins:,}")
     written = Network(()) if start is None else loads(dumps(start)) if _lacks_text(start) else start
-    ignored = [ignore] if isinstance(ignore, str) else list(ignore or ())
+    ignored = [ignore] if isinstance(ignore, str) else [] if ignore is None else list(ignore)
     nodes, left_out = survey(cases, written, ignored, reading)
     if len(nodes) > MAX_COLUMNS:
         raise TooLarge(f"a draft takes at most {MAX_COLUMNS:,} columns, not {len(nodes):,}")
@@ -138,7 +139,7 @@ def draft(
     note_left_out(left_out)
     if not (outline := written.with_nodes(nodes)).nodes:
         raise DataError("no column is left to make a node of", "a draft needs cases that differ")
-    columns = {t: n for t, n in dict(reading.get("columns") or {}).items() if n not in left_out}
+    columns = {t: n for t, n in as_dict(reading.get("columns")).items() if n not in left_out}
     with open_cases(cases, outline, {**reading, "columns": columns}) as opened:
         opened.ignore([name for title in ignored if (name := match_name(outline, title))])
         rows = Rows.joined(list(opened.sound_rows()))

@@ -35,7 +35,8 @@ class Known:
     def _nodes(self, names: Names) -> list[str]:
         """In a text, commas or else spaces part the names, and `*` is every node."""
         if not isinstance(names, str):
-            return find_nodes(self._network, [n for n in names or () if n not in self._left_out])
+            every = () if names is None else names
+            return find_nodes(self._network, [n for n in every if n not in self._left_out])
         if match_name(self._network, text := names.strip()) or text in self._left_out:
             return self._nodes([text])
         if text == "*":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnet import native, progress
+from bnet import progress
 from bnet.cases.drafting.known import Known
 from bnet.cases.reading import Rows
 from bnet.engine.arrows import Search
@@ -67,7 +67,7 @@ def find_structure(
     tiers = list(map(known.tier, names))
     barred = [{numbers[x] for x in known.barred(name) & numbers.keys()} for name in names]
     cases = _Completed([rows.columns[name] for name in names], sizes, rows.weights)
-    turns = min(_TURNS, _MOST_TURNS // len(names)) * native.is_compiled()
+    turns = min(_TURNS, _MOST_TURNS // len(names))
     for left in reversed(range(_FILLINGS if cases.blanks else 1)):
         scores = Scores(cases.columns, sizes, cases.weights)
         search = Search(scores, order, required, before, room, tiers, barred)
