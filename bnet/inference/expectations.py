@@ -18,7 +18,7 @@ from bnet.inference.gaussian.groups import Correlated
 from bnet.inference.requests import Payoff, Request
 from bnet.inference.run import run
 from bnet.inference.scenarios import Scenario
-from bnet.model import Function, Helper, Term, mentioned
+from bnet.model import Function, Helper, Term
 from bnet.native.types import Floats, Int, ReadOnlyFloats, exp, floats_in, log, read_floats, zeroed
 from bnet.results.numerics import refusing_overflow
 
@@ -60,11 +60,7 @@ def payoffs(case: Scenario, terms: Sequence[Term]) -> tuple[Scenario, list[Payof
     if functions := {a: None for term in terms for a in term.axes if not isinstance(a, str)}:
         case, variables = case.asking(*functions)
         extras = dict(zip(functions, variables))
-        if helpers := [name for name in mentioned(*functions) if type(name) is Helper]:
-            from bnet.inference.pieces import refuse_narrowed  # it imports the compiler
-
-            refuse_narrowed(case, helpers)
-    return case, [
+    found = [
         Payoff(
             tuple([nodes[axis] if isinstance(axis, str) else extras[axis] for axis in axes]),
             values.transpose(*range(1, values.ndim), 0) if values.ndim > len(axes) else values,
@@ -72,6 +68,12 @@ def payoffs(case: Scenario, terms: Sequence[Term]) -> tuple[Scenario, list[Payof
         )
         for axes, values, times, _ in terms
     ]
+    for term, payoff in zip(terms, found) if functions else ():
+        if helpers := [name for name in term.nodes if type(name) is Helper]:
+            from bnet.inference.pieces import refuse_narrowed  # it imports the compiler
+
+            refuse_narrowed(case, helpers, payoff if payoff.scope[1:] else None)
+    return case, found
 
 
 def _in_shares(solve: Callable[..., T], terms: Sequence[Term], *others: Any) -> list[T]:

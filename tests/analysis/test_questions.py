@@ -330,13 +330,20 @@ def test_a_tail_that_the_intervals_cannot_show_is_refused(text, question, reason
 def test_a_mean_is_refused_where_findings_leave_a_sliver_of_an_interval(cli, tmp_path):
     (path := tmp_path / "m.bn").write_text("node X bins (0, 100) ~ uniform")
     network = bnet.load(path)
-    for question in ("E(X | 100 * X < 35)", "E(X^2 | 100 * X < 35)"):
+    for question in ("E(X | 100 * X < 35)", "E(X^2 | 100 * X < 35)", "E(X * (100 * X < 35))"):
         with pytest.raises(bnet.QueryError, match="too small a part"):
             value(network, question)
     shown = cli("query", path, "X", "-g", "100 * X < 35")
     assert shown.code == 0 and "no mean and sd" in shown.err and "mean" not in shown.out
     with pytest.warns(bnet.Note), pytest.raises(bnet.QueryError, match="too small a part"):
         _ = (found := bnet.query(network, "X", "100 * X < 35")["X"]).is_numeric or found.mean
+    choice = "node A (y, n) when 100 * X < 35\ndecision D (a, b) given A\n"
+    choice += "utility U = X * (D = a) * (A = y) + 0.5 * (D = b) * (A = y)"
+    with pytest.raises(bnet.QueryError, match="too small a part"):
+        bnet.decide(bnet.loads(f"{path.read_text()}\n{choice}"))
+    edged = bnet.loads(f"node X bins (0, 0.35, 100) ~ 0.0035, rest\n{choice}")
+    assert bnet.decide(edged).expected_utility == approx(0.5 * 0.0035)
+    assert value(network, "E(X * (2 * X < 70))") == approx(17.5 * 0.35, rel=1e-3)
     assert value(network, "E(X | 2 * X < 70)") == approx(17.5, rel=1e-3)
     assert value(bnet.loads("node X bins (0, 0.35, 100) ~ uniform"), "E(X | 100 * X < 35)") == 0.175
 
