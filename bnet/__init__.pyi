@@ -88,6 +88,7 @@ from .model.nodes import Kind as Kind
 from .model.nodes import Node as Node
 from .results.distributions import Marginal as Marginal
 from .results.distributions import Mixture as Mixture
+from .results.estimates import Estimate as Estimate
 from .results.posteriors import Joint as Joint
 from .results.posteriors import Posteriors as Posteriors
 from .storage import convert as convert

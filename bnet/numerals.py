@@ -99,5 +99,18 @@ def margin_text(value: float, error: float) -> str:
     """A sampled amount with its 95% margin, both to the first digit of that."""
     if not MARGIN * error > 1e-4 * abs(value):
         return significant(value)
-    places = -math.floor(math.log10(MARGIN * error))
-    return " ± ".join(f"{round(number, places):.12g}" for number in (value, MARGIN * error))
+    return with_margin(value, MARGIN * error)
+
+
+def with_margin(value: float, margin: float) -> str:
+    """Both to the first digit of the margin, which is rounded up so that it still holds."""
+    if not 1e-14 * abs(value) < margin < math.inf:
+        return significant(value)
+    places = -math.floor(math.log10(margin))
+    if (digit := math.ceil(margin * 10.0**places - 1e-9)) == 10:
+        digit, places = 1, places - 1
+    rounded = round(value, places) + 0.0
+    if -7 < places < 7:
+        return " ± ".join(f"{x:.{max(places, 0)}f}" for x in (rounded, digit * 10.0**-places))
+    digits = len(f"{abs(rounded) * 10.0**places:.0f}")
+    return f"{significant(rounded, digits)} ± {digit}e{-places}"

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from bnet.errors import EvidenceError
-from bnet.findings.conditions import Conditions, Options, read_conditions
+from bnet.findings.conditions import Approximation, Conditions, Options, read_conditions
 from bnet.findings.kinds import Finding, Holds, Observed, Reading, event_findings, nodes_of
 from bnet.findings.parsing import Given, listed
 from bnet.inference import Scenario
@@ -27,6 +27,10 @@ class Asking(Options, total=False):
     """
 
     had: Given
+
+
+class Estimating(Asking, Approximation, total=False):
+    """`Asking`, for the questions that can also be sampled."""
 
 
 def reusable(options: Options) -> Asking:

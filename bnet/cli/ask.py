@@ -1,15 +1,28 @@
 """The commands that ask a model about probabilities."""
 
 from argparse import Namespace
+from typing import Any
 
 import bnet
 from bnet.analysis import targets
 from bnet.cli import options
 from bnet.cli.emitter import emit
 from bnet.cli.options import command, flag, listed, option
+from bnet.numerals import with_margin
 from bnet.report import Records, Report
 
 _FRACTIONS = flag("--fractions", "also give exact fractions")
+_SAMPLING = options.together(
+    flag("--approximate", "sample, and give each number with its 95%% margin"),
+    option("--margin M", "stop sampling at this margin (default: 0.005)", type=options.positive),
+    option("--seed N", "the same seed gives the same draws (default: 1)", type=options.whole),
+)
+
+
+def _sampling(arguments: Namespace) -> dict[str, Any]:
+    if not arguments.approximate and (arguments.margin or arguments.seed is not None):
+        arguments.usage_error("--margin and --seed go with --approximate")
+    return options.picked(arguments, "approximate", "margin", "seed")
 
 
 @command(
@@ -25,6 +38,7 @@ _FRACTIONS = flag("--fractions", "also give exact fractions")
     bnet query networks/losses.bn 'tail_mean(sum(Loss), 99%)'
     bnet query networks/recovery.bn Recovery -g Drug=yes Recovery=yes --had Drug=no
     bnet query networks/coin.bn 'count(Toss = H)'
+    bnet query networks/screening.bn -g Test=positive --approximate --margin 0.001
     bnet query networks/coin.bn Toss -g Toss=H,?,H --filter -o timeline.svg""",
     options.QUESTION,
     options.HAD,
@@ -43,13 +57,14 @@ _FRACTIONS = flag("--fractions", "also give exact fractions")
     ),
     _FRACTIONS,
     flag("--filter", "give member t of a repeated node only the findings up to index t"),
+    _SAMPLING,
     options.chart("a repeated node as a timeline"),
 )
 def query(arguments: Namespace) -> None:
     if not 0 < arguments.interval < 1:
         arguments.usage_error("--interval takes a share between 0 and 1, such as 95%")
     (network, conditions), names = options.loaded(arguments), arguments.nodes
-    conditions["fractions"] = arguments.fractions
+    conditions |= options.picked(arguments, "fractions") | _sampling(arguments)
     is_question = any(targets.is_question(network, name) for name in names)
     if (is_question or arguments.joint) and (arguments.filter or arguments.chart):
         arguments.usage_error("--filter and -o go with the posteriors of a repeated node")
@@ -70,20 +85,29 @@ def query(arguments: Namespace) -> None:
     """bnet evidence networks/screening.bn -g Test=positive Retest=positive
     bnet evidence model.uai --given-file model.evid --max-memory 8G --json""",
     options.QUESTION,
+    _SAMPLING,
 )
 def evidence(arguments: Namespace) -> None:
-    from bnet.inference import posteriors, scenario
+    from bnet.inference import scenario
+    from bnet.inference.approximate import sampling_in
+    from bnet.inference.joints import log10_of_findings
     from bnet.results.posteriors import evidence_line
 
+    sampling = sampling_in(_sampling(arguments) | options.budget(arguments))
     network, conditions = options.loaded(arguments)
-    found = posteriors(scenario(network, **conditions), [])
-    log10, is_density = found.log10_evidence, bool(found.scenario.measured)
-    report = Report(
-        lambda: {"log10_evidence": log10},
-        lambda: Records(["log10_evidence"], [[log10]]),
-        lambda: [evidence_line(log10, is_density), f"log10 = {log10:.10g}"],
+    log10: Any = log10_of_findings(case := scenario(network, **conditions), sampling)
+    data, is_density = {"log10_evidence": log10}, bool(case.measured)
+    if sampling:
+        from bnet.results.estimates import draws_line, sampled_evidence_line
+
+        data |= {"margin": log10.margin, "draws": log10.draws}
+        lines = [sampled_evidence_line(log10, is_density)]
+        lines += f"log10 = {with_margin(log10, log10.margin)}", draws_line(log10.draws)
+    else:
+        lines = [evidence_line(log10, is_density), f"log10 = {log10:.10g}"]
+    emit(
+        Report(lambda: data, lambda: Records([*data], [[*data.values()]]), lambda: lines), arguments
     )
-    emit(report, arguments)
 
 
 @command(
@@ -97,10 +121,12 @@ def evidence(arguments: Namespace) -> None:
         nargs="*",
     ),
     option("--top N", "list this many of the best, likeliest first", type=options.whole),
+    flag("--approximate", "if the search uses up the budget, give the best so far and a bound"),
 )
 def mpe(arguments: Namespace) -> None:
     network, conditions = options.loaded(arguments)
-    emit(bnet.mpe(network, arguments.nodes or None, top=arguments.top, **conditions), arguments)
+    conditions |= options.picked(arguments, "top", "approximate")
+    emit(bnet.mpe(network, arguments.nodes or None, **conditions), arguments)
 
 
 @command(

@@ -1,18 +1,16 @@
 """A problem with its tables and its plan: checked against a budget, run, and read."""
 
 from collections.abc import Sequence
-from itertools import accumulate, product
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
 
-from bnet import progress
-from bnet.engine.arrays import added
 from bnet.engine.kernel import Factor, Kernel, Solution
 from bnet.engine.plan import Plan
 from bnet.engine.planner import PLAN_OVERHEAD, SLOT_OVERHEAD, forward_pass, quick_plan
-from bnet.engine.problem import CELL_BYTES, HOPELESS, Array, Budget, Problem, Scope, cells
+from bnet.engine.problem import CELL_BYTES, HOPELESS, Array, Budget, Problem, cells
 from bnet.engine.semirings import EXACT, LINEAR, Semiring
 from bnet.errors import TooLarge
 from bnet.native.types import Int
@@ -46,6 +44,7 @@ class Job:
     _states: dict[int, int]
     _directions: Sequence[dict[int, Factor]]
     _slicing: Any
+    _slices: Any  # of the latest run
     _within: Any  # a budget that it is known to keep
     _may_recycle: bool  # the memory that the allocator then keeps is a small part of the budget
 
@@ -62,7 +61,7 @@ class Job:
         """It takes the quick plan if that fits the budget, and else searches thoroughly."""
         self.problem, self.semiring = problem, semiring
         self._factors, self._states, self._directions = factors, states, directions
-        self._slicing = self._within = self.simplified = None
+        self._slicing = self._slices = self._within = self.simplified = None
         memory: float = budget.memory
         self._may_recycle = memory > 8 * _LARGEST_RECYCLED
         if quick is not None:
@@ -181,7 +180,10 @@ class Job:
             # freed, it keeps such memory for the next. This one is never touched, so it is free.
             np.empty(_LARGEST_RECYCLED, np.uint8)
         if self._slicing and self._slicing.variables:
-            solution = self._run_slices(self._slicing, [slots, *tangents])
+            from bnet.engine.slices import Slices
+
+            self._slices = Slices(self._slicing, self.semiring, self._states, [slots, *tangents])
+            solution = self._slices.total()
         else:
             kernel = Kernel(problem.sizes, self.semiring, self._states)
             kernel.run(plan, None, slots, plan.uses(), tangents)
@@ -189,56 +191,6 @@ class Job:
             if plan.folds:
                 solution.slots = slots
         return self._restored(solution, self.simplified) if self.simplified else solution
-
-    def _run_slices(self, slicing: "Slicing", columns: list[list[Any]]) -> Solution:
-        """Slices may run side by side, but are added up in order, so the digits do not vary."""
-        from bnet.engine.parallel import in_parallel
-
-        plan, problem, semiring = self.plan, self.plan.problem, self.semiring
-        varies, probe, uses = slicing.varies, slicing.probe(), plan.uses()
-        common = [slot for slot in slicing.operands if not varies[slot]]
-        whole = Kernel(problem.sizes, semiring, self._states)
-        whole.run(plan, common, columns[0], uses, columns[1:])
-        rest = sorted({slot for slot in slicing.operands if varies[slot]}.difference(probe))
-        cut = [
-            (number, slot, whole.table(column[slot], problem.axes(slot)))
-            for number, column in enumerate(columns)
-            for slot in range(slicing.tables)
-            if varies[slot] and column[slot] is not None
-        ]
-        wanted, results = [*problem.wanted()] * len(columns), plan.results * len(columns)
-        starts = [0, *accumulate([cells(problem.sizes, scope) for scope in wanted])]
-
-        def run_slice(states: tuple[int, ...]) -> tuple[Array, int] | None:
-            window, (slots, *tangents) = dict(zip(slicing.variables, states)), map(list, columns)
-            for number, slot, table in cut:
-                axes = problem.axes(slot)
-                (slots, *tangents)[number][slot] = Factor(axes, _part(table, axes, window))
-            kernel, left = Kernel(slicing.sizes, semiring, self._states), uses[:]
-            kernel.run(plan, probe, slots, left, tangents)
-            for factor in filter(None, map(slots.__getitem__, probe)):
-                if (kernel.table(factor, factor.scope) == semiring.zero).all():
-                    return None
-            kernel.run(plan, rest, slots, left, tangents)
-            found = kernel.packed(plan, [slots, *tangents])
-            values = semiring.full(starts[-1], semiring.zero)
-            for number, (slot, scope) in enumerate(zip(results, wanted)):
-                # A result that no sliced variable reaches is whole in every slice, so one gives it.
-                own = plan.scopes[slot]
-                lacked = [v for v in window if not varies[slot] or (v in scope and v not in own)]
-                if not any(window[variable] for variable in lacked):
-                    table = values[starts[number] : starts[number + 1]]
-                    table = table.reshape([problem.sizes[variable] for variable in scope])
-                    part = _part(table, scope, {v: window[v] for v in window if v in own})
-                    part[...] = found.table(number).reshape([slicing.sizes[v] for v in scope])
-            return values, found.exponent
-
-        total = semiring.full(starts[-1], semiring.zero), 0
-        windows = product(*[range(problem.sizes[variable]) for variable in slicing.variables])
-        for number, found in enumerate(in_parallel(run_slice, windows, slicing.side_by_side)):
-            progress.report("Eliminating", number / slicing.count)
-            total = added(semiring, total, found) if found else total
-        return Solution(total[0], starts, total[1])
 
     def _restored(self, solution: Solution, simplified: "Simplified") -> Solution:
         """The results with the states that simplifying has ruled out."""
@@ -263,17 +215,25 @@ class Job:
         from bnet.engine.traceback import trace
 
         kernel = Kernel(self.plan.problem.sizes, self.semiring, self._states)
-        chosen = trace(self.plan, kernel, solution.slots, self.semiring, chooser)
+        sizes = self.plan.problem.sizes
+        return self._original(
+            trace(self.plan, sizes, kernel, solution.slots, self.semiring, chooser)
+        )
+
+    def draw(self, solution: Solution, generator: Any, count: int) -> "Choices":
+        """The same at random, so many times."""
+        from bnet.engine.traceback import random_draws
+
+        if self._slices:
+            return self._original(self._slices.draw(generator, count))
+        return self.choose(solution, random_draws(generator, count, self.semiring))
+
+    def _original(self, chosen: "Choices") -> "Choices":
         for variable in self.problem.traced:
             chosen.setdefault(variable, 0)
             if self.simplified and variable in self.simplified.states:
                 chosen[variable] = self.simplified.states[variable][chosen[variable]]
         return chosen
-
-
-def _part(table: Array, scope: Scope, window: dict[int, int]) -> Array:
-    index: Any = [slice(window[v], window[v] + 1) if v in window else slice(None) for v in scope]
-    return np.asarray(table[*index, ...])
 
 
 def factors_of(problem: Problem, tables: Sequence[Any]) -> list[Factor]:

@@ -3,6 +3,7 @@
 Zeros rule states out. A table that does not vary with a variable forgets it. A variable that
 one table alone holds is summed there. States that only one table tells apart become one state.
 Function tables and those that a direction moves stay as they are, with their variables' states.
+The same rules serve a maximum, and each leaves a record of how to find the best state again.
 """
 
 from collections.abc import Collection, Sequence
@@ -16,12 +17,33 @@ from bnet.engine.problem import Array, Problem, Scope
 from bnet.engine.semirings import Semiring
 
 
+class _Merge(NamedTuple):
+    """A variable's states became these groups. The table, if any, tells a group's states apart."""
+
+    variable: int
+    groups: Sequence[Sequence[int]]
+    scope: Scope = ()
+    table: Array | None = None
+
+
 class Simplified(NamedTuple):
     problem: Problem
     tables: list[Array]
     # For each variable of the answer that lost states, the original numbers of those left.
     states: dict[int, NDArray[np.intp]]
     numbers: list[int]  # the original numbers of the tables that are left
+    merges: list[_Merge]  # of the maximised variables, in turn
+
+    def unmerged(self, chosen: dict[int, int]) -> dict[int, int]:
+        """The best original states that these stand for. One that is left out has state 0."""
+        chosen = dict(chosen)
+        for variable, groups, scope, table in reversed(self.merges):
+            group, place = groups[chosen.get(variable, 0)], 0
+            if table is not None:
+                index = [group if v == variable else chosen.get(v, 0) for v in scope]
+                place = int(table[tuple(index)].argmax())
+            chosen[variable] = int(group[place])
+        return chosen
 
 
 class _Impossible(Exception):
@@ -30,9 +52,14 @@ class _Impossible(Exception):
 
 class _Simplifier:
     def __init__(
-        self, problem: Problem, tables: Sequence[Array], semiring: Semiring, moved: Collection[int]
+        self,
+        problem: Problem,
+        tables: Sequence[Array],
+        semiring: Semiring,
+        moved: Collection[int],
+        maximised: frozenset[int],
     ) -> None:
-        self.semiring = semiring
+        self.semiring, self.maximised, self.merges = semiring, maximised, list[_Merge]()
         self.sizes = list(problem.sizes)
         self.scopes = dict(enumerate(problem.scopes))
         self.tables = dict(enumerate(tables))
@@ -75,6 +102,16 @@ class _Simplifier:
         self.scopes[number], self.tables[number] = scope, table
         self.stale[number] = None
 
+    def _plus(self, variable: int, scope: Scope) -> np.ufunc | None:
+        """What folds a variable in a table. A maximum must wait for the sums in it."""
+        if variable not in self.maximised:
+            return self.semiring.plus
+        return np.maximum if self.maximised.issuperset(scope) else None
+
+    def _record(self, variable: int, *merge: Any) -> None:
+        if variable in self.maximised:
+            self.merges.append(_Merge(variable, *merge))
+
     def _select(self, variable: int, states: Any, skip: int | None = None) -> None:
         self.sizes[variable] = len(states)
         for number in self.holders[variable] - {skip}:
@@ -93,6 +130,7 @@ class _Simplifier:
             if not alive.all() and variable not in self.pinned:
                 states = np.flatnonzero(alive)
                 self._select(variable, states)
+                self._record(variable, states[:, None])
                 if variable in self.asked:
                     before = self.states.get(variable)
                     self.states[variable] = states if before is None else before[states]
@@ -102,8 +140,10 @@ class _Simplifier:
         for axis in reversed(range(len(scope))):
             variable = scope[axis]
             first = table[(slice(None),) * axis + (slice(1),)]
-            if len(self.holders[variable]) == 1 and variable not in self.asked:
-                table = self.semiring.plus.reduce(table, axis)
+            is_alone = len(self.holders[variable]) == 1 and variable not in self.asked
+            if is_alone and (plus := self._plus(variable, scope)):
+                self._record(variable, [np.arange(self.sizes[variable])], scope, table)
+                table = plus.reduce(table, axis)
             elif self.sizes[variable] == 1 or self.semiring.alike(table, first):
                 table = first.squeeze(axis)
             else:
@@ -128,12 +168,11 @@ class _Simplifier:
             groups: dict[tuple[int, ...], list[int]] = {}
             for state, kind in enumerate(zip(*[kinds[n] for n in kinds if n != number])):
                 groups.setdefault(kind, []).append(state)
-            if len(groups) < size:
-                scope, table = self.scopes[number], self.tables[number]
+            scope, table = self.scopes[number], self.tables[number]
+            if len(groups) < size and (plus := self._plus(variable, scope)):
                 axis = scope.index(variable)
-                sums = [
-                    self.semiring.plus.reduce(table.take(g, axis), axis) for g in groups.values()
-                ]
+                sums = [plus.reduce(table.take(group, axis), axis) for group in groups.values()]
+                self._record(variable, list(groups.values()), scope, table)
                 self._select(variable, [group[0] for group in groups.values()], skip=number)
                 self._set(number, scope, np.stack(sums, axis))
                 return
@@ -157,10 +196,17 @@ class _Simplifier:
 
 
 def simplify(
-    problem: Problem, tables: Sequence[Array], semiring: Semiring, moved: Collection[int] = ()
+    problem: Problem,
+    tables: Sequence[Array],
+    semiring: Semiring,
+    moved: Collection[int] = (),
+    maximised: frozenset[int] = frozenset(),
 ) -> Simplified:
-    """A smaller problem. Its answers lack the states that were ruled out."""
-    state = _Simplifier(problem, tables, semiring, moved)
+    """A smaller problem. Its answers lack the states that were ruled out.
+
+    Unlike those of a phase, the `maximised` variables may merge their states, or go.
+    """
+    state = _Simplifier(problem, tables, semiring, moved, maximised)
     try:
         state.run()
     except _Impossible:
@@ -191,4 +237,4 @@ def simplify(
         phases=[p._replace(variables=p.variables.intersection(traced)) for p in problem.phases],
         functions=frozenset([new for new, old in enumerate(numbers) if old in problem.functions]),
     )
-    return Simplified(smaller, kept, state.states, numbers)
+    return Simplified(smaller, kept, state.states, numbers, state.merges)

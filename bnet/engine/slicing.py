@@ -10,7 +10,7 @@ from bnet.engine.annealing import Annealer
 from bnet.engine.parallel import workers
 from bnet.engine.plan import Plan
 from bnet.engine.planner import SLOWNESS, can_anneal
-from bnet.engine.problem import CELL_BYTES, Budget, Scope, cells
+from bnet.engine.problem import CELL_BYTES, Budget, Fold, Scope, cells
 
 # What a step of a slice costs beside its own work, in products.
 STEP_OVERHEAD = 1000
@@ -136,8 +136,10 @@ def best_slicing(plan: Plan, budget: Budget) -> Slicing:
     A slice's tables have other sizes, so another plan may suit them. The result has its own.
     """
     problem = plan.problem
-    if plan.folds:  # a trace needs every table whole
-        return Slicing(plan)
+    if plan.folds:  # draws run their slices again and again, and a maximum is searched for instead
+        whole = Slicing(plan)
+        is_kept = whole.slice_bytes <= budget.memory or Fold.MAX in plan.folds.values()
+        return whole if is_kept else _sliced(plan, budget)
 
     def rank(own: Slicing) -> tuple[bool, float]:
         return own.slice_bytes > budget.memory or own.operations > budget.operations, own._duration

@@ -45,9 +45,15 @@ def widest_choice(plan: Plan) -> int:
 
 
 def trace(
-    plan: Plan, kernel: Kernel, factors: Sequence[Factor], semiring: Semiring, choose: Chooser
+    plan: Plan,
+    sizes: Sequence[int],
+    kernel: Kernel,
+    factors: Sequence[Factor],
+    semiring: Semiring,
+    choose: Chooser,
 ) -> Choices:
-    problem, sizes, scopes = plan.problem, plan.problem.sizes, plan.scopes
+    """The `sizes` are the problem's, or a slice's."""
+    problem, scopes = plan.problem, plan.scopes
     chosen: Choices = {}
     for made in sorted(plan.folds, reverse=True):
         inputs = [slot for slot in plan.operands(made) if slot >= 0]
@@ -60,7 +66,7 @@ def trace(
         if not problem.functions.isdisjoint(inputs):
             axes = {s: problem.axes(s) if s in problem.functions else scopes[s] for s in inputs}
             tables = {slot: kernel.table(own[slot], axes[slot]) for slot in inputs}
-            chosen |= _through_functions(plan, inputs, tables, chosen, semiring, choose)
+            chosen |= _through_functions(plan, sizes, inputs, tables, chosen, semiring, choose)
             continue
         parts = []
         for slot in inputs:
@@ -78,6 +84,7 @@ def trace(
 
 def _through_functions(
     plan: Plan,
+    sizes: Sequence[int],
     inputs: Sequence[int],
     slots: dict[int, Any],
     chosen: Choices,
@@ -85,7 +92,7 @@ def _through_functions(
     choose: Chooser,
 ) -> Choices:
     """Choose among candidates that agree with the function tables, with a row for each draw."""
-    sizes, scopes = plan.problem.sizes, plan.scopes
+    scopes = plan.scopes
     functions = {slot: scopes[slot] for slot in inputs if slot in plan.problem.functions}
     involved = {variable: None for slot in inputs for variable in scopes[slot]}
     states = {v: np.reshape(chosen[v], (-1, 1, 1)) for v in involved if v in chosen}

@@ -29,6 +29,24 @@ class Options(TypedDict, total=False):
     max_operations: float | None
 
 
+class Approximation(TypedDict, total=False):
+    """The keyword arguments of the questions that can be sampled.
+
+    Attributes:
+        approximate: whether to sample, even where an exact answer is cheap.
+        margin: the half-width of the 95% intervals at which to stop.
+        seed: the same one gives the same draws. It is 1 by default.
+    """
+
+    approximate: bool
+    margin: float | None
+    seed: int | None
+
+
+class EvidenceOptions(Options, Approximation, total=False):
+    """Both."""
+
+
 @cython.final
 @cython.cclass
 @dataclass(frozen=True, eq=False, repr=False)

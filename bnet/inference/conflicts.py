@@ -8,6 +8,7 @@ from bnet.diagnostics import listing
 from bnet.errors import ImpossibleEvidence, TooLarge
 from bnet.findings.kinds import Finding, Observed, Reading
 from bnet.inference.answers import Answer
+from bnet.inference.gaussian.groups import Correlated
 from bnet.inference.requests import Request
 from bnet.inference.run import log_evidence, run
 from bnet.inference.scenarios import Scenario
@@ -80,7 +81,7 @@ def _minimal(case: Scenario, suspects: list[Finding]) -> list[Finding]:
             others += [Span(finding, n + 1, count) for n, finding in enumerate(suspects)]
             if (found := series(bare, others, [()] * count)) is not None:
                 needed = [finding for finding, log in zip(suspects, found) if log != -math.inf]
-    except TooLarge:
+    except (TooLarge, Correlated):
         pass
     chosen = set(map(id, needed))
     if not (needed and _clashes(case, needed)):
@@ -91,7 +92,7 @@ def _minimal(case: Scenario, suspects: list[Finding]) -> list[Finding]:
 def _clashes(case: Scenario, findings: list[Finding]) -> bool:
     try:
         return log_evidence(case.with_findings(findings)) == -math.inf
-    except TooLarge:
+    except (TooLarge, Correlated):
         return False
 
 

@@ -137,6 +137,8 @@ class FactorGraph:
             request.draws,
             request.derivatives or request.families or bool(batch and batch.rows),
             case.budget,
+            request.weighted,
+            request.chained,
         )
         found = lowered(structure, pattern, self.relevant)
         self.sizes, self.links, self._expanded = found.sizes, found.links, found.expanded

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterable
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 from bnet.engine import Array, Scope
-from bnet.errors import QueryError, TooLarge
-from bnet.findings.conditions import Options
+from bnet.errors import BnetError, QueryError, TooLarge
+from bnet.findings.conditions import EvidenceOptions, Options
 from bnet.findings.parsing import Given
+from bnet.inference.approximate import offering_samples, sampling_in
 from bnet.inference.conditioning import scenario
 from bnet.inference.conflicts import solved
 from bnet.inference.marginals import chance_nodes, log10_evidence
@@ -18,24 +19,39 @@ from bnet.model.names import Names
 from bnet.numerals import bytes_text
 from bnet.results.posteriors import Joint
 
+if TYPE_CHECKING:
+    from bnet.inference.approximate.questions import Sampling
+
 _MOST_AXES = 60
 _COPIES_OF_A_JOINT = 4
 
 
-def evidence(network: Network, given: Given = None, **options: Unpack[Options]) -> float:
+def evidence(network: Network, given: Given = None, **options: Unpack[EvidenceOptions]) -> float:
     """log10 of the probability of the findings. With Gaussian findings it is a density.
 
     Args:
         network: the model.
         given: the findings.
-        options: `likelihood`, `do`, `max_memory` and `max_operations`.
+        options: `likelihood`, `do`, `max_memory` and `max_operations`. With `approximate`, and
+            perhaps `margin` and `seed`, the result is an `Estimate`, whose margin is in log10 too.
 
     >>> screening = bnet.load("networks/screening.bn")
     >>> round(10 ** bnet.evidence(screening, "Test=positive"), 4)
     0.059
     """
-    case = scenario(network, given, **options)
-    return log10_evidence(case, solved(case, Request()))
+    sampling = sampling_in(options)
+    return log10_of_findings(scenario(network, given, **cast(Options, options)), sampling)
+
+
+def log10_of_findings(case: Scenario, sampling: "Sampling | None") -> float:
+    if sampling:
+        from bnet.inference.approximate import questions
+
+        return questions.evidence(case, sampling)
+    try:
+        return log10_evidence(case, solved(case, Request()))
+    except BnetError as error:
+        raise offering_samples(error) from None
 
 
 def joint_posterior(case: Scenario, targets: Names) -> Joint:

@@ -3,12 +3,13 @@
 That reads no probabilities and may take a long search, so it is remembered by what it depends on.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from bnet.engine import Array, Budget
 from bnet.engine.problem import expand, stays_sparse
-from bnet.inference.gaussian.groups import Group, linked_groups
+from bnet.inference.gaussian.groups import Group, linked_groups, refuse_correlated
 from bnet.inference.structure import Structure, open_scope
 from bnet.model import Computed, Event, Function, NoisyMax, Threshold, When, atoms
 
@@ -35,6 +36,8 @@ class Pattern(NamedTuple):
     shows_gates: bool  # whether every gate keeps its variable
     links_noise: bool  # whether every row of a noisy gate must have a link
     budget: Budget
+    weighted: bool  # as in a `Request`
+    chained: bool
 
 
 class Lowered:
@@ -58,6 +61,8 @@ class Lowered:
                 self.sizes[variable] = len(cuts) + 1
             measured, fixed = pattern.measured, pattern.fixed
             self.groups = linked_groups(structure, gaussians, measured, fixed, self.cuts)
+            for group in () if pattern.weighted else self.groups:
+                refuse_correlated(structure, group)
         self.group_of = {v: n for n, group in enumerate(self.groups) for v in group.members}
         if gates:
             self._lower(structure, pattern, gates)
@@ -88,6 +93,7 @@ class Lowered:
             scopes=scopes,
             cuts={structure.names[variable]: cuts for variable, cuts in self.cuts.items()},
             budget=budget,
+            turns=busiest_first(structure, gates) if pattern.chained else None,
         )
         self.sizes, self.links, self.settled = wiring.sizes, wiring.links, wiring.settled
         self.expanded = {
@@ -95,6 +101,15 @@ class Lowered:
             for variable, link in self.links.items()
             if link.noise is None and not stays_sparse(link.outputs, link.size)
         }
+
+
+def busiest_first(structure: Structure, children: Iterable[int]) -> dict[int, int]:
+    """A turn for each of these nodes' parents: the more of them it has, the earlier."""
+    nodes = len(structure.names)
+    uses = Counter([v for child in children if child < nodes for v in structure.parents[child]])
+    return {
+        variable: turn for turn, variable in enumerate(sorted(uses, key=lambda v: (-uses[v], v)))
+    }
 
 
 def lowered(structure: Structure, pattern: Pattern, relevant: list[int]) -> Lowered:

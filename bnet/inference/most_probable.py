@@ -1,10 +1,10 @@
 """The most probable joint states: MPE, and marginal MAP when other nodes are summed out."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from heapq import merge
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from bnet.engine import LOG, Array, tables_of
 from bnet.engine.traceback import Choices
 from bnet.errors import TooLarge
 from bnet.inference.answers import Answer
-from bnet.inference.conflicts import possible, solved
+from bnet.inference.conflicts import impossible, possible, solved
 from bnet.inference.joints import discrete_variables
+from bnet.inference.marginals import posteriors
 from bnet.inference.pareto_map import best_by_frontier
 from bnet.inference.requests import Request
 from bnet.inference.run import Task
@@ -21,7 +22,13 @@ from bnet.inference.scenarios import Scenario
 from bnet.results.numerics import from_log
 from bnet.results.shares import ALMOST_ONE
 
+if TYPE_CHECKING:
+    from bnet.engine.maximum import Best
+
 MAX_ASSIGNMENTS = 10_000
+# An elimination that keeps its tables for a trace takes this much longer for each operation.
+_SLOWER_A_STEP = 20
+_WORTH_SEARCHING, _WORTH_PLANNING = 3e7, 1e9  # operations
 _ROUNDING = 1e-13  # by which two eliminations' logarithms differ
 
 
@@ -38,38 +45,104 @@ class Assignment(NamedTuple):
     log10_probability: float
 
 
-def best_assignments(case: Scenario, names: Collection[str], top: int = 1) -> list[Assignment]:
-    """The `top` most probable, best first; fewer if no more are possible."""
+class Ranking(NamedTuple):
+    """The two logarithms are of states together with the findings."""
+
+    best: list[Assignment]  # their probabilities are NaN if that of the findings is out of reach
+    log10_joint: float  # of the first
+    log10_bound: float  # which no states exceed
+
+
+def best_assignments(
+    case: Scenario, names: Collection[str], top: int = 1, approximate: bool = False
+) -> Ranking:
+    """The `top` most probable, best first; fewer if no more are possible.
+
+    With `approximate`, a search that uses up the budget gives the best that it has found.
+    """
     if top > MAX_ASSIGNMENTS:
         raise TooLarge(f"at most {MAX_ASSIGNMENTS:,} assignments are listed, not {top:,}")
     variables = discrete_variables(case, names, "a most probable state")
-    log_total = solved(case, Request()).log_total
-    request = Request(maximised=frozenset(variables))
+    if case.contradictory:
+        raise impossible(case)
+    task = Task(case, Request(maximised=frozenset(variables)), LOG if top > 1 else None)
+    ranked, bound = _best(task, top, approximate)
+    try:
+        log_total = solved(case, Request()).log_total
+    except TooLarge:
+        log_total = math.nan
     found = []
-    for log, chosen in _best(Task(case, request, LOG if top > 1 else None), top):
+    for log, chosen in ranked:
         chosen |= case.observed
         log = 0.0 if log - log_total > -_ROUNDING else log - log_total
         labels = {n: case.tables.nodes[v].states[chosen[v]] for n, v in zip(names, variables)}
         found.append(Assignment(labels, from_log(log), log / math.log(10)))
-    if (
-        found[0].probability == 1
-        and len(found if top > 1 else best_assignments(case, names, 2)) > 1
-    ):
+    if found[0].probability == 1 and (len(found) > 1 if top > 1 else _has_rival(case, names)):
         found[0] = found[0]._replace(probability=ALMOST_ONE)
-    return sorted(found, key=lambda assignment: -round(assignment.log10_probability, 9))
+    found.sort(key=lambda assignment: -round(assignment.log10_probability, 9))
+    return Ranking(found, ranked[0][0] / math.log(10), max(bound, ranked[0][0]) / math.log(10))
 
 
-def _best(task: Task, top: int) -> Iterator[tuple[float, Choices]]:
-    """States of the maximised variables, each with ln P(states, findings)."""
+def _has_rival(case: Scenario, names: Collection[str]) -> bool:
+    beliefs: Iterable[Any] = posteriors(case, list(names)).values()
+    return any(np.count_nonzero(belief.probabilities) > 1 for belief in beliefs)
+
+
+def _best(task: Task, top: int, approximate: bool) -> tuple[list[tuple[float, Choices]], float]:
+    """States of the maximised variables, each with ln P(states, findings).
+
+    Also a bound on that, or -inf if none is needed since the first is the best.
+    """
     graph, problem = task.graph, task.graph.problem
-    if task.quick is None and problem.variables > problem.traced:
+    if task.quick is None:
         logs = tables_of(problem, graph.factors(LOG), LOG, graph.states)
-        if found := best_by_frontier(problem, logs, top):
-            log_scale = sum([group.log_scale.item() for group in graph.gaussians()])
-            yield from ((log + log_scale, chosen) for log, chosen in found)
-            return
-    best = possible(task.run())
-    yield from ((best.log_total - loss, chosen) for loss, chosen in _ranked(best, top))
+        log_scale = sum([group.log_scale.item() for group in graph.gaussians()])
+        if problem.variables > problem.traced and (found := best_by_frontier(problem, logs, top)):
+            return [(log + log_scale, chosen) for log, chosen in found], -math.inf
+        if top == 1 and (best := _searched(task, logs, approximate)):
+            bound = -math.inf if best.is_proven else best.bound + log_scale
+            return [(best.log + log_scale, best.states)], bound
+    answer = possible(task.run())
+    return [(answer.log_total - loss, chosen) for loss, chosen in _ranked(answer, top)], -math.inf
+
+
+def _searched(task: Task, logs: list[Array], approximate: bool) -> "Best | None":
+    """None if elimination should answer. A search gets no more time than that would take."""
+    from bnet.engine.maximum import best_state
+
+    budget = task.case.budget
+    if (work := _work_of_elimination(task, _WORTH_PLANNING)) < _WORTH_SEARCHING:
+        return None
+    try:
+        best = best_state(
+            task.graph.problem, logs, budget, min(_SLOWER_A_STEP * work, budget.operations)
+        )
+    except TooLarge:
+        return None
+    if best.bound == -math.inf:
+        raise impossible(task.case)
+    if best.is_proven:
+        return best
+    if work < math.inf or _work_of_elimination(task, math.inf) < math.inf:
+        return None
+    if approximate and best.log > -math.inf:
+        return best
+    raise TooLarge(
+        f"within the budget of {budget.operations:.2g} operations, the search could not "
+        + ("find any possible states" if approximate else "prove any states to be the likeliest"),
+        help="give --approximate for the best that it finds, or " * (not approximate)
+        + "raise --max-operations",
+    )
+
+
+def _work_of_elimination(task: Task, effort: float) -> float:
+    """After planning as for a budget of `effort`. It is infinite if it does not fit."""
+    budget = task.case.budget
+    try:
+        (job := task.job(budget._replace(operations=min(effort, budget.operations)))).check(budget)
+    except TooLarge:
+        return math.inf
+    return job.operations
 
 
 # How far below the best a trace falls, as a logarithm, and by step its choices that are not best.

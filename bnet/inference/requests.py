@@ -39,6 +39,8 @@ class Request:
     draws: cython.bint = False  # every variable can be traced back at random
     # Every result then comes with the gains and the losses that their sum has in each of its cells.
     utilities: Sequence[Payoff] = ()
+    weighted: cython.bint = False  # draws get weights, so linked Gaussian nodes may have cut-offs
+    chained: cython.bint = False  # gates take their inputs in turn, however wide that is
 
     def of_rows(self, rows: slice | int) -> "Request":
         """For some rows of a batch, or for one by itself."""

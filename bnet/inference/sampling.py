@@ -4,22 +4,24 @@ The findings and their ancestors are drawn by tracing an elimination back. All t
 them is then drawn forward, from its own tables.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bnet.engine import Array
-from bnet.engine.traceback import random_draws, widest_choice
+from bnet.engine.traceback import widest_choice
 from bnet.inference.conflicts import solved
 from bnet.inference.factors import refuse_unknown
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
 from bnet.model import Computed, NoisyMax, When
 from bnet.model.tabulation import result, truth
+from bnet.results.numerics import TINY
 
 _CELLS_AT_A_TIME = 2**22
-_MOST_DRAWS_AT_A_TIME = 2**14
+_MOST_DRAWS_AT_A_TIME = 2**14  # unless each part must run the slices of a plan again
 
 
 @np.errstate(all="ignore")
@@ -37,14 +39,12 @@ class Sampler:
         refuse_unknown(structure, structure.unknown)
         self.answer = solved(case, Request(draws=True))
         self.above = self.answer.graph.relevant
-        order, above = map(structure.variables.get, case.network.order), set(self.above)
-        self.below = [
-            variable for variable in order if variable is not None and variable not in above
-        ]
-        assert self.answer.job
-        self._cumulative: dict[object, Array] = {}
-        width = max(widest_choice(self.answer.job.plan), len(structure.names) // 4, 1)
-        self.size = int(np.clip(_CELLS_AT_A_TIME // width, 1, _MOST_DRAWS_AT_A_TIME))
+        self.forward = Forward(case, set(range(len(structure.names))).difference(self.above))
+        job = self.answer.job
+        assert job
+        width = max(widest_choice(job.plan), len(structure.names) // 4, 1)
+        most = _CELLS_AT_A_TIME if job.usage.variables else _MOST_DRAWS_AT_A_TIME
+        self.size = int(np.clip(_CELLS_AT_A_TIME // width, 1, most))
 
     def chunks(self, count: int) -> Iterator[dict[str, Any]]:
         """By node, the drawn states' positions or the drawn values, a part at a time."""
@@ -52,18 +52,35 @@ class Sampler:
             yield self._draw(min(self.size, count - start))
 
     def _draw(self, count: int) -> dict[str, Any]:
-        case, names = self.case, self.case.structure.names
-        chooser = random_draws(self.generator, count, self.answer.semiring)
-        states = self.answer.choose(chooser) | case.observed
+        case, names, graph = self.case, self.case.structure.names, self.answer.graph
+        assert self.answer.job
+        states = self.answer.job.draw(self.answer.solution, self.generator, count) | case.observed
         values: dict[int, Any] = dict(case.measured)
-        for group in self.answer.graph.gaussians():
-            values |= group.draw(states, self.generator, count)
+        for group in graph.gaussians():
+            values |= group.draw(states, graph.cuts, self.generator, count)[0]
         drawn = {names[v]: values[v] if v in values else states[v] for v in self.above}
-        for variable in self.below:
-            drawn[names[variable]] = self._forward(variable, drawn, count)
+        self.forward.draw(drawn, self.generator, count)
         return {name: np.broadcast_to(drawn[name], count) for name in names}
 
-    def _forward(self, variable: int, drawn: dict[str, Any], count: int) -> Any:
+
+class Forward:
+    """Draws some variables that no finding depends on, given their parents."""
+
+    def __init__(self, case: Scenario, variables: Container[int]) -> None:
+        self.case, self._cumulative = case, dict[object, Array]()
+        order = map(case.structure.variables.get, case.network.order)
+        self.variables = [v for v in order if v is not None and v in variables]
+
+    def draw(self, drawn: dict[str, Any], generator: Any, count: int) -> None:
+        """Adds them to what has been drawn, by node."""
+        names = self.case.structure.names
+        holds = cache(lambda cause: np.broadcast_to(truth(cause, drawn), count))
+        for variable in self.variables:
+            drawn[names[variable]] = self._forward(variable, drawn, holds, generator, count)
+
+    def _forward(
+        self, variable: int, drawn: dict[str, Any], holds: Any, generator: Any, count: int
+    ) -> Any:
         structure = self.case.structure
         match gate := structure.gates.get(variable):
             case When():
@@ -71,14 +88,15 @@ class Sampler:
             case Computed():
                 return result(gate.function, drawn)
             case NoisyMax():
-                worst = self._from_rows(variable, len(gate.causes), count)
-                for row, cause in enumerate(gate.causes):
-                    struck = np.minimum(worst, self._from_rows(variable, row, count))
-                    worst = np.where(truth(cause, drawn), struck, worst)
-                return worst
+                rows = self.case.tables[variable]
+                # By row, the chance of an effect that is milder than each state but the last.
+                logs = np.log(np.maximum(rows[:, :0:-1].cumsum(1)[:, ::-1], TINY)).T
+                causes = np.array([holds(cause) for cause in gate.causes]).reshape(-1, count)
+                milder = np.exp(logs[:, :-1] @ causes + logs[:, -1:])
+                return (generator.random(count) < milder).sum(0)
         scope = structure.scopes[variable]
         if variable not in structure.inputs:
-            return self._from_rows(variable, self._row(scope[:-1], drawn), count)
+            return self._from_rows(variable, self._row(scope[:-1], drawn), generator.random(count))
         table = self.case.tables[variable]
         intercept, *slopes, variance = table.reshape(-1, table.shape[-1])[self._row(scope, drawn)].T
         inputs = [drawn[structure.names[parent]] for parent in structure.inputs[variable]]
@@ -86,7 +104,7 @@ class Sampler:
         mean = sum(terms)
         if not variance.all():
             mean = np.where(variance > 0, mean, _as_written(mean, sum(map(np.abs, terms))))
-        return mean + np.sqrt(variance) * self.generator.standard_normal(count)
+        return mean + np.sqrt(variance) * generator.standard_normal(count)
 
     def _row(self, parents: Iterable[int], drawn: dict[str, Any]) -> Any:
         structure, row = self.case.structure, np.intp(0)
@@ -94,7 +112,7 @@ class Sampler:
             row = row * structure.sizes[parent] + drawn[structure.names[parent]]
         return row
 
-    def _from_rows(self, variable: int, row: Any, count: int) -> Any:
+    def _from_rows(self, variable: int, row: Any, points: Array) -> Any:
         """A binary search in each draw's row of cumulative chances."""
         own: Any = self.case.tables.nodes[variable].distribution
         table, size = own.rows, own.rows.shape[-1]
@@ -103,8 +121,7 @@ class Sampler:
             sums = table.reshape(-1, size).cumsum(axis=1)
             padded = np.pad(sums / sums[:, -1:], ((0, 0), (0, width - size)), constant_values=1)
             self._cumulative[id(table)] = padded.ravel()
-        cumulative, points = self._cumulative[id(table)], self.generator.random(count)
-        place, step = row * width, width
+        cumulative, place, step = self._cumulative[id(table)], row * width, width
         while step := step // 2:
             place = place + step * (cumulative[step - 1 :].take(place) <= points)
         return place & (width - 1)

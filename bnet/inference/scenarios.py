@@ -199,6 +199,14 @@ class Scenario:
         twin.weights = {variable: [] for variable in variables}
         return twin
 
+    def knowing(
+        self, observed: dict[int, int], weights: dict[int, list[Array]] | None = None
+    ) -> "Scenario":
+        """A copy with these states, and perhaps these likelihoods, in place of its own."""
+        twin = self.within(self.batch)
+        twin.observed, twin.weights = observed, self.weights if weights is None else weights
+        return twin
+
     def part(self, rows: NDArray[np.intp]) -> "Scenario":
         """Some rows of the batch. A column that they all agree on becomes a finding or goes."""
         assert self.batch

@@ -40,6 +40,7 @@ def lower(
     scopes: Sequence[Scope] = (),
     cuts: Mapping[str, Sequence[float]] = MappingProxyType({}),
     budget: Budget | None = None,
+    turns: Mapping[int, int] | None = None,
 ) -> Wiring:
     """Links that stand for these gates, whatever the probabilities are.
 
@@ -53,8 +54,9 @@ def lower(
         scopes: the open variables of each other factor.
         cuts: for a Gaussian node, the rising cut-offs between its variable's states.
         budget: it limits the search for a good form. Without one the search stays short.
+        turns: by variable. With them, all gates become chains in that order, if they can.
     """
-    if wiring := as_chains(gates, variables, sizes, known, fixed, scopes):
+    if wiring := as_chains(gates, variables, sizes, known, fixed, scopes, turns):
         return wiring
     translation = Translation(gates, variables, sizes, known, cuts)
     logic = rewritten(translation.logic(visible, opaque=visible))

@@ -10,7 +10,7 @@ struck, which is just a likelihood on each cause. A diagnosis has hundreds of su
 
 import math
 from collections.abc import Container, Mapping, Sequence, Set
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,13 @@ def as_chains(
     known: Mapping[int, int],
     fixed: Set[int],
     scopes: Sequence[Scope],
+    turns: Mapping[int, int] | None = None,
 ) -> Wiring | None:
     """The links of all the gates, unless they may have a better form. See `lower`."""
-    chains, loops = _Chains(variables, sizes), _Loops()
+    chains, loops = _Chains(variables, sizes, turns or {}), _Loops()
     ties = [scope for scope in scopes if len(scope) > 1]
     try:
-        if _are_narrow(gates, variables, sizes, ties):
+        if turns is not None or _are_narrow(gates, variables, sizes, ties):
             for variable, gate in gates.items():
                 chains.add(variable, gate, known.get(variable))
             return chains
@@ -106,11 +107,16 @@ class _Loops:
 
 
 class _Chains(Wiring):
-    """Chains all run by rising variables, which keeps those that share inputs cheap."""
+    """Chains all run in one direction, which keeps those that share inputs cheap."""
 
-    def __init__(self, variables: Mapping[str, int], sizes: Sequence[int]) -> None:
+    def __init__(
+        self, variables: Mapping[str, int], sizes: Sequence[int], turns: Mapping[int, int]
+    ) -> None:
         super().__init__(sizes)
         self._variables = variables
+        self._in_turn = (
+            partial(sorted, key=lambda x: (turns.get(x[0], x[0]), x)) if turns else sorted
+        )
         self._added: list[Sequence[int]] = []
 
     def add(self, variable: int, gate: Gate, state: int | None) -> list[Sequence[int]]:
@@ -166,7 +172,7 @@ class _Chains(Wiring):
         # A false OR or a true AND fixes each partial count, which leaves the inputs independent.
         is_zero = ceiling == 1 and state == least
         inputs, gains, cells, counts = list[int](), list[_Gains](), 1, tuple(range(ceiling + 1))
-        for source, own in sorted(by_input.items()):
+        for source, own in self._in_turn(by_input.items()):
             cells *= len(own)
             if inputs and (is_zero or (cells > FUSED_CELLS and len(inputs) > 1)):
                 helper = self._link(inputs, None, _sums(tuple(gains), ceiling), ceiling + 1)
@@ -182,7 +188,9 @@ class _Chains(Wiring):
         size, count = self.sizes[variable], len(gate.causes)
         if not 1 < size <= _MOST_PARTIAL_RESULTS:
             raise _Unsuited
-        causes = sorted([(*self._literal(cause), row) for row, cause in enumerate(gate.causes)])
+        causes = self._in_turn(
+            [(*self._literal(cause), row) for row, cause in enumerate(gate.causes)]
+        )
         last = self._link((), None if count else variable, _drawn(size), size, (variable, count))
         for taken, (source, holds, row) in enumerate(causes, 1):
             if state == size - 1:

@@ -25,6 +25,8 @@ LOOPS = (
     "engine.ordering",
     "engine.plan",
     "engine.scopes",
+    "engine.search",
+    "engine.stages",
     "results.shares",
 )
 # What lies between those is most of a small query. These keep Python's checks on objects.

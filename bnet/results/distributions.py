@@ -50,8 +50,19 @@ class Marginal(dict[str, float]):
         return self[self.node.states[place]]
 
     def _repr_html_(self) -> str:
-        rows = [[state, probability_text(p), Bar(p)] for state, p in self.items()]
+        rows = [[s, text, Bar(p)] for (s, p), text in zip(self.items(), self.chance_texts())]
         return _html(Grid(rows, [self.node.name]))
+
+    def chance_text(self, p: float, start: int, stop: int) -> str:
+        """For the probability of the states between these places."""
+        return probability_text(p)
+
+    def chance_texts(self) -> list[str]:
+        return [self.chance_text(p, place, place + 1) for place, p in enumerate(self.values())]
+
+    def moment_texts(self, mass: float) -> list[str]:
+        """The mean, the sd and the interval's ends."""
+        return list(map(significant, (self.mean, self.sd, *self.interval(mass))))
 
     @property
     def probabilities(self) -> Array:
@@ -177,7 +188,11 @@ class Mixture:
         raise KeyError(f"`{self.node.name}` is Gaussian, and has no states")
 
     def _repr_html_(self) -> str:
-        return _html(f"{self.node.name}: mean {significant(self.mean)}, sd {significant(self.sd)}")
+        mean, sd, *_ = self.moment_texts(0.95)
+        return _html(f"{self.node.name}: mean {mean}, sd {sd}")
+
+    def moment_texts(self, mass: float) -> list[str]:
+        return list(map(significant, (self.mean, self.sd, *self.interval(mass))))
 
     def above(self, value: float) -> float:
         """The probability of a greater value."""

@@ -3,12 +3,12 @@
 from bisect import bisect
 from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from itertools import accumulate, pairwise, product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bnet.inference.scenarios import Scenario
 from bnet.model import Array, Node
 from bnet.model.names import match_name, match_state
-from bnet.numerals import fraction_text, power_of_ten_text, probability_text, significant
+from bnet.numerals import fraction_text, power_of_ten_text, probability_text
 from bnet.report import DIM, Bar, Block, Cell, Grid, Records, Report, Result, Styled
 from bnet.results.distributions import Marginal, Mixture
 from bnet.results.series import Series, long_repeats, settled_nodes
@@ -40,6 +40,9 @@ class Posteriors(Mapping[str, Marginal | Mixture], Result):
     interval: float = 0.95  # the share that a report's credible intervals hold
     fractions: "dict[str, dict[str, Fraction]] | None" = None  # by node and state, if asked for
     is_filtered: bool = False  # whether each member of a repeat was given only its past
+    # If it was sampled: by node and state the half-width of a 95% interval, and from how many.
+    margins: dict[str, dict[str, float]] | None = None
+    draws: int | None = None
 
     def __init__(
         self, scenario: Scenario, by_node: Mapping[str, Marginal | Mixture], log10_evidence: float
@@ -122,7 +125,9 @@ class Posteriors(Mapping[str, Marginal | Mixture], Result):
             elif name == next(iter(series_of[name].beliefs)):
                 yield from (Grid(rows), *self._series_blocks(series_of[name]))
                 rows = []
-        yield Grid(rows)
+        yield from (Grid(rows), *self._ending())
+
+    def _ending(self) -> Iterator[Block]:
         if self.scenario.findings:
             yield from ("", evidence_line(self.log10_evidence, bool(self.scenario.measured)))
 
@@ -139,18 +144,13 @@ class Posteriors(Mapping[str, Marginal | Mixture], Result):
             return
         yield Styled(name)
         if belief.is_numeric:
-            low, high = map(significant, belief.interval(self.interval))
-            mean, sd = significant(belief.mean), significant(belief.sd)
+            mean, sd, low, high = belief.moment_texts(self.interval)
             yield f"  mean {mean}, sd {sd}, {100 * self.interval:.10g}% interval {low} to {high}"
         if isinstance(belief, Marginal):
             is_long = belief.is_numeric and len(belief) > _MOST_NUMERIC_STATES_LISTED
-            for state, p in _bins(belief) if is_long and not exact else belief.items():
-                yield [
-                    f"  {state}",
-                    *([exact[state]] if exact else ()),
-                    probability_text(p),
-                    Bar(p),
-                ]
+            rows = zip(belief, belief.values(), belief.chance_texts())
+            for state, p, text in _bins(belief) if is_long and not exact else rows:
+                yield [f"  {state}", *([exact[state]] if exact else ()), text, Bar(p)]
 
 
 def _likeliest(marginal: Marginal) -> str:
@@ -167,7 +167,7 @@ def body(weights: Sequence[float]) -> range:
     return range(start, min(len(weights), max(last + 1, start + BINS)))
 
 
-def _bins(marginal: Marginal) -> Iterator[tuple[str, float]]:
+def _bins(marginal: Marginal) -> Iterator[tuple[str, float, str]]:
     states, weights = list(marginal), list(marginal.values())
     if len(shown := body(weights)) >= NARROW * len(states):
         shown = range(len(states))
@@ -179,7 +179,7 @@ def _bins(marginal: Marginal) -> Iterator[tuple[str, float]]:
     for (start, stop), share in zip(spans, shares([sum(weights[a:b]) for a, b in spans])):
         first, last = states[start], states[stop - 1]
         ends = f"{first.partition('..')[0]} to {last.rpartition('..')[2]}"
-        yield first if first == last else ends, share
+        yield first if first == last else ends, share, marginal.chance_text(share, start, stop)
 
 
 class Joint(Mapping[tuple[str, ...], float], Result):
@@ -191,6 +191,7 @@ class Joint(Mapping[tuple[str, ...], float], Result):
     """
 
     fractions: "dict[tuple[str, ...], Fraction] | None" = None  # if they were asked for
+    margins: Array | None = None  # like `probabilities`, if those were sampled
 
     def __init__(self, nodes: Sequence[Node], probabilities: Array, log10_evidence: float) -> None:
         self.nodes, self.probabilities = tuple(nodes), probabilities
@@ -212,26 +213,35 @@ class Joint(Mapping[tuple[str, ...], float], Result):
     def __repr__(self) -> str:
         return f"<Joint of {', '.join(node.name for node in self.nodes)}>"
 
-    def _cells(self) -> Iterator[tuple[tuple[str, ...], float, list[str]]]:
-        for states, p in zip(self, self.probabilities.ravel().tolist()):
-            yield states, p, [fraction_text(self.fractions[states])] if self.fractions else []
+    def _extra(self) -> Mapping[str, Sequence[object]]:
+        """Further columns, with a value for each combination."""
+        exact = self.fractions
+        return {"fraction": [fraction_text(exact[states]) for states in self]} if exact else {}
+
+    def _texts(self) -> list[list[str]]:
+        exact = list(self._extra().values())
+        chances = map(probability_text, self.probabilities.ravel().tolist())
+        return [list(map(str, cells)) for cells in zip(*exact, chances)]
 
     def report(self) -> Report:
-        names, more = [node.name for node in self.nodes], ["fraction"] * bool(self.fractions)
+        names, more = [node.name for node in self.nodes], self._extra()
+
+        def cells() -> Iterator[tuple[Any, ...]]:
+            return zip(self, self.probabilities.ravel().tolist(), *more.values())
 
         def data() -> dict[str, object]:
-            cells = [
-                {"states": dict(zip(names, states)), "probability": p, **dict(zip(more, exact))}
-                for states, p, exact in self._cells()
+            joint = [
+                {"states": dict(zip(names, states)), "probability": p, **dict(zip(more, others))}
+                for states, p, *others in cells()
             ]
-            return {"joint": cells, "log10_evidence": self.log10_evidence}
+            return {"joint": joint, "log10_evidence": self.log10_evidence}
 
         def records() -> Records:
-            rows = ([*states, p, *exact] for states, p, exact in self._cells())
+            rows = ([*states, *others] for states, *others in cells())
             return Records([*names, "probability", *more], rows)
 
         def text() -> list[Block]:
-            rows = ([*s, *exact, probability_text(p), Bar(p)] for s, p, exact in self._cells())
-            return [Grid(rows, [*names, *more, "probability"])]
+            rows = ([*s, *texts, Bar(p)] for (s, p, *_), texts in zip(cells(), self._texts()))
+            return [Grid(rows, [*names, *["fraction"] * bool(self.fractions), "probability"])]
 
         return Report(data, records, text)

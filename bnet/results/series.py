@@ -9,7 +9,6 @@ from bnet.inference.scenarios import Scenario
 from bnet.model import Network
 from bnet.model.names import range_name
 from bnet.model.nodes import member_of
-from bnet.numerals import probability_text, significant
 from bnet.report import DIM, Cell, Grid, Styled
 from bnet.results.distributions import Marginal, Mixture
 
@@ -60,9 +59,9 @@ class Series(NamedTuple):
         def rows() -> Iterator[list[Cell]]:
             for (name, belief), findings in zip(self.beliefs.items(), self.findings):
                 if states and isinstance(belief, Marginal):
-                    cells = map(probability_text, belief.values())
+                    cells = belief.chance_texts()
                 else:
-                    cells = map(significant, (belief.mean, belief.sd, *belief.interval(mass)))
+                    cells = belief.moment_texts(mass)
                 yield [f"  {name}", *cells, Styled(listing(findings, 4), DIM)]
 
         return Grid(rows(), ["", *header, "findings" * any(self.findings)])

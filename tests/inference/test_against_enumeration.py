@@ -84,7 +84,7 @@ def test_most_probable_states(path):
             names = targets or list(network.nodes)
             table = margin(network, joint, names) / joint.sum()
             top = int(rng.choice([1, 7]))
-            found = best_assignments(scenario(network, **options), names, top)
+            found = best_assignments(scenario(network, **options), names, top).best
             expected = pytest.approx(np.sort(table[table > 0])[::-1][:top], rel=1e-11)
             places = [
                 tuple(network.nodes[n].states.index(best.assignment[n]) for n in names)

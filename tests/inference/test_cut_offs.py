@@ -91,7 +91,7 @@ def test_posteriors_expectations_and_the_best_states():
         best = max(
             weights @ [o == one for o in outcomes] for one in {str(o): o for o in outcomes}.values()
         )
-        assert best_assignments(case, names)[0].probability == pytest.approx(best, abs=1e-9)
+        assert best_assignments(case, names).best[0].probability == pytest.approx(best, abs=1e-9)
 
 
 def test_samples():

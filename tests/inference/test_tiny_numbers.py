@@ -30,7 +30,7 @@ def test_marginals_joints_and_rows(path, length):
     assert bnet.query(network)["Never"] == {"y": 0, "n": 1}
     joint = bnet.joint(network, ["N0", last])
     assert joint["y", "y"] > 0 and joint["n", "y"] == 0 and joint["n", "n"] < 1
-    assert best_assignments(scenario(network), [last])[0].probability < 1
+    assert best_assignments(scenario(network), [last]).best[0].probability < 1
     rows = batch_beliefs(scenario(network).over({"N0": np.array([-1, 0, 1])}), [last])
     expected = [-200 * length, -200 * (length - 1), -math.inf]
     assert rows.logs(last)[0] / math.log(10) == pytest.approx(expected)
@@ -50,7 +50,7 @@ def test_entries_that_only_logarithms_hold(path):
 
 def test_assignments_beyond_floats_are_ranked():
     rows = Table.from_logs([0, -2000, -1000, -1500])
-    found = best_assignments(scenario(Network([Node("A", tuple("abcd"), (), rows)])), ["A"], 3)
+    found = best_assignments(scenario(Network([Node("A", tuple("abcd"), (), rows)])), ["A"], 3).best
     assert [best.assignment["A"] for best in found] == ["a", "c", "d"]
     assert found[2].log10_probability == pytest.approx(-1500 / math.log(10))
 

@@ -14,15 +14,21 @@ _FEWEST_GRID_POINTS = 10
 
 
 def note_coarse_grids(
-    case: Scenario, used: Iterable[str | Function], found: Mapping[str, object]
+    case: Scenario,
+    used: Iterable[str | Function],
+    found: Mapping[str, object],
+    may_ask: bool = True,
 ) -> None:
-    """`used` is what the answer takes numbers from. `found` has the posteriors known so far."""
+    """`used` is what the answer takes numbers from. `found` has the posteriors known so far.
+
+    Unless it `may_ask` for more, it looks only at those.
+    """
     if case.structure.most_states < _FEWEST_GRID_POINTS or not (
         grids := case.original.derived(_grids)
     ):
         return
     read = _read_as_numbers(case.network, used) - {finding.node for finding in case.findings}
-    names = [name for name in grids if name in read]
+    names = [name for name in grids if name in read and (may_ask or name in found)]
     others = [name for name in names if name not in found]
     beliefs, coarse = posteriors(case, others) if others else {}, []
     for name in names:

@@ -3,24 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from bnet.analysis.exact import exact_answer
 from bnet.analysis.queries.grids import note_coarse_grids
 from bnet.analysis.targets import Measure, Subject, knowing, measure_of, number_text
-from bnet.analysis.worlds import Asking, World, reusable
+from bnet.analysis.worlds import Estimating, World, reusable
 from bnet.compiler import compile_calculation, compile_question
-from bnet.errors import QueryError
+from bnet.errors import BnetError, QueryError
 from bnet.findings.conditions import Options
 from bnet.findings.parsing import Given
+from bnet.inference.approximate import offering_samples, sampling_in
 from bnet.model import AnyQuestion, Computed, Helper, MeanQuestion, Network, Question
-from bnet.numerals import fraction_text
+from bnet.numerals import fraction_text, with_margin
 from bnet.report import Records, Report, Result
 from bnet.results.numerics import from_log_odds
 
 if TYPE_CHECKING:
+    from bnet.inference.approximate.questions import Sampling
     from bnet.numbers.calculations import Calculation
 
 
@@ -32,17 +34,25 @@ class Answer(Result):
     value: float
     measure: Measure
     fraction: Fraction | None = None  # if it was asked for
+    margin: float | None = None  # the half-width of a 95% interval, if it was sampled
+    draws: int | None = None
 
     def report(self) -> Report:
         data = {"question": self.question, self.measure: self.value}
-        sides = [self.question, number_text(self.value, self.measure)]
+        sides, ending = [self.question, number_text(self.value, self.measure)], []
+        if self.margin is not None:
+            from bnet.results.estimates import chance_text, draws_line
+
+            data |= {"margin": self.margin, "draws": self.draws or 0}
+            shown = chance_text if self.measure == "probability" else with_margin
+            sides[1], ending = shown(self.value, self.margin), [draws_line(self.draws or 0)]
         if self.fraction is not None:
             data["fraction"] = text = fraction_text(self.fraction)
             sides[1:] = [text, *sides[1:]] if self.fraction.denominator > 1 else [text]
         return Report(
             lambda: data,
             lambda: Records(list(data), [list(data.values())]),
-            lambda: [" = ".join(sides)],
+            lambda: [" = ".join(sides), *ending],
         )
 
 
@@ -52,7 +62,7 @@ def ask(
     given: Given = None,
     *,
     fractions: bool = False,
-    **options: Unpack[Asking],
+    **options: Unpack[Estimating],
 ) -> Answer:
     """The answer to a question, or to arithmetic on questions, as a result that can be reported.
 
@@ -61,27 +71,30 @@ def ask(
         question: Its text, such as `"P(A = a | B = b)"` or `"E(A | do(B = b)) - E(A)"`.
         given: Findings beside the question's own conditions.
         fractions: Whether to work out `fraction` too, in exact arithmetic.
-        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, the budgets and `approximate`, as for `query`.
 
     >>> network = bnet.load("networks/screening.bn")
     >>> bnet.ask(network, "P(Condition = present | Test = positive)", fractions=True).fraction
     Fraction(19, 118)
     """
-    network, given = knowing(network, given)
-    calculation, options = compile_calculation(network, question), reusable(options)
+    (network, given), sampling = knowing(network, given), sampling_in(options, fractions)
+    calculation, kept = compile_calculation(network, question), reusable(options)
     compiled = {text: compile_question(network, text) for text in calculation.questions}
-    subjects = {text: _subject(network, own, given, options) for text, own in compiled.items()}
-    value, fraction = _calculated(calculation, subjects), None
+    subjects = {text: _subject(network, own, given, kept) for text, own in compiled.items()}
+    measure = measure_of(next(iter(compiled.values())) if calculation.lone else None)
+    value, fraction = _answered(calculation, subjects, sampling), None
+    if sampling:
+        sampled: Any = value
+        return Answer(question.strip(), float(value), measure, None, sampled.margin, sampled.draws)
     if fractions:
         exact = {text: exact_answer(network, own.scenario, text) for text, own in subjects.items()}
         fraction = calculation.fraction(exact)
         value = value if calculation.lone else float(fraction)  # floats may cancel
-    measure = measure_of(next(iter(compiled.values())) if calculation.lone else None)
     return Answer(question.strip(), value, measure, fraction)
 
 
 def probability(
-    network: Network, question: str | Question, given: Given = None, **options: Unpack[Asking]
+    network: Network, question: str | Question, given: Given = None, **options: Unpack[Estimating]
 ) -> float:
     """The probability of an event.
 
@@ -89,7 +102,7 @@ def probability(
         network: The model.
         question: A text such as `"P(Disease = Y | A = present or B = present)"`.
         given: Findings beside the question's own conditions.
-        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, the budgets and `approximate`, as for `query`.
 
     >>> round(bnet.probability(bnet.load("networks/monty_hall.bn"), "P(Car = Pick)"), 4)
     0.3333
@@ -99,11 +112,15 @@ def probability(
         raise QueryError("`E(...)` is a mean, not a probability", help="call bnet.expectation")
     if not isinstance(compiled, Question):
         raise QueryError(f"`{question}` is not a probability", help="call bnet.ask")
-    return _value(_subject(network, compiled, given, options))
+    sampling = sampling_in(options)
+    return _answered(None, {"": _subject(network, compiled, given, options)}, sampling)
 
 
 def expectation(
-    network: Network, question: str | MeanQuestion, given: Given = None, **options: Unpack[Asking]
+    network: Network,
+    question: str | MeanQuestion,
+    given: Given = None,
+    **options: Unpack[Estimating],
 ) -> float:
     """The mean of a numeric node, a utility or an expression.
 
@@ -111,7 +128,7 @@ def expectation(
         network: The model.
         question: A text such as `"E(Loss | Fire = yes)"` or `"E(A + B)"`.
         given: Findings beside the question's own conditions.
-        options: `likelihood`, `do`, `had`, `max_memory` and `max_operations`, as for `query`.
+        options: `likelihood`, `do`, `had`, the budgets and `approximate`, as for `query`.
 
     >>> round(bnet.expectation(bnet.load("networks/unknown_bias.bn"), "E(Bias | Toss[1] = H)"), 4)
     0.67
@@ -122,7 +139,8 @@ def expectation(
         raise QueryError("`P(...)` is a probability, not a mean", help="call bnet.probability")
     if not isinstance(compiled, MeanQuestion):
         raise QueryError(f"`{question}` is not `E(...)`", help="call bnet.ask")
-    return _value(_subject(network, compiled, given, options))
+    sampling = sampling_in(options)
+    return _answered(None, {"": _subject(network, compiled, given, options)}, sampling)
 
 
 def answer(
@@ -138,8 +156,21 @@ def _subject(network: Network, question: AnyQuestion, given: Given, options: Opt
     return Subject("", question, world.scenario())
 
 
-def _calculated(calculation: "Calculation", subjects: Mapping[str, Subject]) -> float:
-    if calculation.lone:
+def _answered(
+    calculation: "Calculation | None", subjects: Mapping[str, Subject], sampling: "Sampling | None"
+) -> float:
+    if sampling:
+        from bnet.analysis.queries.estimates import calculated
+
+        return calculated(calculation, subjects, sampling)
+    try:
+        return _calculated(calculation, subjects)
+    except BnetError as error:
+        raise offering_samples(error) from None
+
+
+def _calculated(calculation: "Calculation | None", subjects: Mapping[str, Subject]) -> float:
+    if not calculation or calculation.lone:
         return _value(*subjects.values())
     return calculation.value({text: _level(about) for text, about in subjects.items()})
 

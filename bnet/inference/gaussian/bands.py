@@ -82,6 +82,25 @@ def bands(cuts: Sequence[float], mean: Any, sd: Any, rounding: Any) -> tuple[Ban
     return band, moments
 
 
+@np.errstate(all="ignore")
+def drawn_bands(
+    cuts: Sequence[float], states: Any, mean: Any, sd: Any, rounding: Any
+) -> tuple[Band, Array]:
+    """One of the `bands` for each draw, with the logarithm of its mass."""
+    from scipy.special import log_ndtr
+
+    edges, spread = np.array([-math.inf, *cuts, math.inf]), np.where(sd > 0, sd, 1)
+    low, high = edges[states], edges[states + 1]
+    lower, upper = (low - mean) / spread, (high - mean) / spread
+    side = np.where(lower > 0, -1, 1)  # the lower tail is the accurate one
+    ends = log_ndtr(side * lower), log_ndtr(side * upper)
+    masses = np.maximum(*ends) + np.log(-np.expm1(-abs(ends[0] - ends[1])))
+    if not np.all(sd > 0):
+        mean = snapped(mean, cuts, rounding)
+        masses = np.where(sd > 0, masses, np.log(1.0 * ((low < mean) & (mean <= high))))
+    return Band.between(lower, upper, (high - low) / spread), masses
+
+
 def _is_point(edges: Array, widths: Array, has_noise: Any) -> Any:
     """`X >= 3` and `X > 3` leave a band that is 3 alone, which noise gives no mass."""
     floats = widths / np.spacing(np.minimum(abs(edges[:-1]), abs(edges[1:])))

@@ -23,6 +23,8 @@ class Group(NamedTuple):
     hidden: list[int]  # in their order of elimination, which ends with `cut`
     parents: Scope  # the unobserved discrete ones: each of their states is a mixture component
     cut: int | None  # the hidden variable that has cut-offs
+    # Any more that have them. The group's factor leaves these out, and draws are weighed by them.
+    also_cut: Scope = ()
 
     @property
     def scope(self) -> Scope:
@@ -70,19 +72,22 @@ def _group(
     hidden = [variable for variable in members if variable not in measured]
     parents = tuple(sorted({v for member in members for v in structure.scopes[member]} - fixed))
     last = [variable for variable in hidden if variable in cut]
-    if len(last) > 1:
-        first, second = (structure.names[variable] for variable in last[:2])
+    hidden = _ordered(structure, members, hidden, last)
+    group = Group(members, hidden, parents, last[-1] if last else None, tuple(last[:-1]))
+    if (count := math.prod([structure.sizes[v] for v in parents])) > MAX_COMPONENTS:
+        raise too_many_components(structure, group, count)
+    return group
+
+
+def refuse_correlated(structure: Structure, group: Group) -> None:
+    if group.also_cut and group.cut is not None:
+        first, second, *_ = (structure.names[v] for v in (*group.also_cut, group.cut))
         raise Correlated(
             f"cut-offs on both `{first}` and `{second}` have no exact answer here, because this "
             "question makes them correlated Gaussian nodes, or asks about a node that joins them",
             help="give one of them states with `bins`; to compare them, add a node for their "
             "difference",
         )
-    hidden = _ordered(structure, members, hidden, last)
-    group = Group(members, hidden, parents, last[0] if last else None)
-    if (count := math.prod([structure.sizes[v] for v in parents])) > MAX_COMPONENTS:
-        raise too_many_components(structure, group, count)
-    return group
 
 
 def too_many_components(structure: Structure, group: Group, count: int) -> TooLarge:

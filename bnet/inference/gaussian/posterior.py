@@ -12,7 +12,7 @@ import numpy as np
 from bnet.diagnostics import listing
 from bnet.engine import Array
 from bnet.errors import QueryError
-from bnet.inference.gaussian.bands import Band, bands
+from bnet.inference.gaussian.bands import Band, bands, drawn_bands
 from bnet.inference.gaussian.groups import Group
 from bnet.inference.gaussian.mixtures import Components, Skew
 from bnet.inference.gaussian.triangle import CONSTANT, ROUNDING, Equation, Triangle, sum_or_zero
@@ -217,21 +217,35 @@ class GroupPosterior:
         return Components(weights, means, variances, skew, rounding)
 
     def draw(
-        self, states: Mapping[int, Any], generator: "np.random.Generator", count: int
-    ) -> dict[int, Array]:
-        """Values of the hidden variables, for drawn states of the group's scope."""
+        self,
+        states: Mapping[int, Any],
+        cuts: Mapping[int, Sequence[float]],
+        generator: "np.random.Generator",
+        count: int,
+    ) -> tuple[dict[int, Array], Any]:
+        """Values of the hidden variables, for drawn states of the parents and the bands.
+
+        Also gives the logarithms of their weights: the chances of the bands of `also_cut`, each
+        given the values before it.
+        """
         component: Any = 0
         for variable, size in zip(self.group.parents, self.shape):
             component = component * size + states[variable]
         drawn: dict[int, Array] = {}
+        logs: Any = 0.0
         for place, variable in reversed(list(enumerate(self.group.hidden))):
             intercept, weights, sd = self._conditional(place)
             mean = intercept[component] + sum(w[component] * drawn[o] for o, w in weights.items())
-            if variable != self.group.cut:
+            if variable not in cuts:
                 drawn[place] = mean + sd[component] * generator.standard_normal(count)
                 continue
-            state, edges = states[variable], np.array([-np.inf, *self.cuts, np.inf])
-            band = Band(*[part.reshape(len(part), -1)[state, component] for part in self.band])
+            state, edges = states[variable], np.array([-np.inf, *cuts[variable], np.inf])
+            if variable == self.group.cut:
+                band = Band(*[part.reshape(len(part), -1)[state, component] for part in self.band])
+            else:
+                rounding = self._roundings[place][component] if not sd.all() else 0.0
+                band, masses = drawn_bands(cuts[variable], state, mean, sd[component], rounding)
+                logs = logs + masses
             value = mean + sd[component] * band.draw(generator.uniform(2**-60, 1, count))
             drawn[place] = value.clip(np.nextafter(edges[state], np.inf), edges[state + 1])
-        return {self.group.hidden[place]: values for place, values in drawn.items()}
+        return {self.group.hidden[place]: values for place, values in drawn.items()}, logs
