@@ -8,6 +8,7 @@ from pathlib import Path
 import bnet
 from tests.benchmarks import (
     analyses,
+    approximate,
     cases,
     commands,
     compiled,
@@ -51,6 +52,9 @@ def main():
         "draft-growth": lambda: drafting.run_growth(seed),
         "sample": lambda: cases.run_sampling(seed),
         "reach": reach.run,
+        "search": reach.run_search,
+        "approximate": lambda: approximate.run(seed),
+        "samplers": lambda: approximate.run_samplers(seed),
         "viewer": viewer.run,
         "commands": commands.run,
     }

@@ -28,7 +28,7 @@ from bnet.engine import (
 )
 from bnet.engine.executor import factors_of
 from bnet.engine.parallel import in_parallel
-from bnet.engine.traceback import most_probable, random_draws
+from bnet.engine.traceback import most_probable
 from tests.engine.problems import converted, enumerated, margin, random_problem
 
 BUDGET = Budget(2**30, 1e11)
@@ -44,7 +44,11 @@ def solved(problem, tables, semiring, quick=True, directions=()):
         table = solution.table(number).reshape([problem.sizes[variable] for variable in scope])
         found.append(np.ldexp(table, solution.exponent) if solution.exponent else table)
     return SimpleNamespace(
-        job=job, total=found[0], others=found[1:], choose=partial(job.choose, solution)
+        job=job,
+        total=found[0],
+        others=found[1:],
+        choose=partial(job.choose, solution),
+        draw=partial(job.draw, solution),
     )
 
 
@@ -151,7 +155,7 @@ def test_draws_follow_the_joint(solve, semiring):
     for rng, problem, tables, joint in examples(30):
         if joint.any():
             asked = replace(problem, phases=[Phase(frozenset(range(joint.ndim)), Fold.SUM)])
-            chosen = solve(asked, tables, semiring).choose(random_draws(rng, count, semiring))
+            chosen = solve(asked, tables, semiring).draw(rng, count)
             drawn, expected = np.zeros(joint.shape), (count * joint / joint.sum()).astype(float)
             np.add.at(drawn, tuple([np.broadcast_to(chosen[v], count) for v in sorted(chosen)]), 1)
             assert not drawn[expected == 0].any()
@@ -187,7 +191,7 @@ def test_a_counter_costs_its_inputs_cells(question):
     if question == "all":
         assert solution.others[members] / total == pytest.approx([2 / 3, 1 / 3])
     if question == "trace":
-        chosen = solution.choose(random_draws(np.random.default_rng(0), 50, LINEAR))
+        chosen = solution.draw(np.random.default_rng(0), 50)
         assert (sum(chosen[variable] for variable in range(0, last, 2)) == heads).all()
 
 

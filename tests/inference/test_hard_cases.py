@@ -1,6 +1,7 @@
 """Inputs on which exact engines are known to go wrong."""
 
 import itertools
+import math
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -171,3 +172,36 @@ def test_a_network_is_frozen_and_serves_many_threads(example):
         assert list(pool.map(biased, counts)) == pytest.approx(
             [o / (1 + o) for o in odds], rel=1e-12
         )
+
+
+def lattice(side):
+    """Each pair of neighbours is seen to agree, and one corner leans to `b`: so all are `b`."""
+    rows = "a, a: 0.6, rest\nb, b: 0.6, rest\nelse: 0.4, rest"
+    return f"""
+        node X[1..1, 1..1] (a, b) ~ 0.2, rest
+        node X[1..1, 2..{side}] (a, b) ~ 0.5, rest
+        node X[2..{side}, 1..{side}] (a, b) ~ 0.5, rest
+        node Down[i in 2..{side}, j in 1..{side}] (y, n) given X[i - 1, j], X[i, j] {{\n{rows}\n}}
+        node Along[i in 1..{side}, j in 2..{side}] (y, n) given X[i, j - 1], X[i, j] {{\n{rows}\n}}
+    """
+
+
+def agreeing(network):
+    return {name: "y" for name in network.nodes if not name.startswith("X")}
+
+
+@pytest.mark.skipif(not bnet.native.is_compiled(), reason="it takes minutes uncompiled")
+def test_the_likeliest_states_are_searched_for_where_they_cannot_be_eliminated():
+    network = bnet.loads(lattice(side := 16))
+    found = bnet.mpe(network, given=agreeing(network), max_memory="20M", max_operations=1e10)
+    assert {state for name, state in found.assignment.items() if name.startswith("X")} == {"b"}
+    expected = 0.8 * 0.5 ** (side**2 - 1) * 0.6 ** (2 * side * (side - 1))
+    assert found.log10_joint == found.log10_bound == pytest.approx(math.log10(expected))
+
+
+def test_samples_keep_within_the_memory_budget():
+    """Unsliced, the tables of this trace take over 40 MiB."""
+    network = bnet.loads(lattice(14))
+    drawn = bnet.sample(network, 1500, agreeing(network), seed=1, max_memory="8M")
+    assert np.mean(np.array(drawn["X[1,1]"]) == "b") == pytest.approx(0.8, abs=0.04)
+    assert np.mean(np.array(drawn["X[14,14]"]) == "b") == pytest.approx(0.5, abs=0.05)

@@ -80,10 +80,11 @@ class Sampling(NamedTuple):
     ) -> dict[Scope, Sums]:
         """The joint of each scope, with what is at stake in its cells if that differs."""
         found = {scope: _joint(case, tally, scope) for scope in stakes}
+        is_rare = {scope: sums.is_rare for scope, sums in found.items()}
         rare = [
             (-1.0 if (own := stakes[scope]) is None else -abs(own[cell]), scope, cell)
-            for scope, sums in found.items()
-            for cell in np.flatnonzero(sums.is_rare)[: _MOST_RARE_CELLS + 1].tolist()
+            for scope in found
+            for cell in np.flatnonzero(is_rare[scope])[: _MOST_RARE_CELLS + 1].tolist()
         ]
         end = self.runs.spent + _SHARE_FOR_RARE_CELLS * self.share * self.runs.operations
         for stake, scope, cell in sorted(rare) if len(rare) <= _MOST_RARE_CELLS else ():
@@ -91,13 +92,8 @@ class Sampling(NamedTuple):
                 self._sample_alone(
                     case, tally, scope, cell, found[scope], (end - self.runs.spent) / 2
                 )
-        for means, _, unseen in found.values():
-            means[:] = normalised(np.where(unseen > 0, np.maximum(means, ALMOST_ZERO), means))
-        for means, errors, unseen in found.values():
-            # The one cell that is not rare has what the others leave.
-            if np.count_nonzero(is_common := means * tally.effective > 8 * UNSEEN) == 1:
-                errors[:, is_common] = -errors[:, ~is_common].sum(1, keepdims=True)
-                unseen[is_common] = unseen[~is_common].max(initial=0)
+        for scope, sums in found.items():
+            _settle(sums, is_rare[scope])
         return found
 
     def _sample_alone(
@@ -138,6 +134,19 @@ def _joint(case: Scenario, tally: Tally, scope: Scope) -> Sums:
         is_open[tuple([case.observed.get(variable, slice(None)) for variable in scope])] = True
         sums.unseen[~is_open.ravel()] = 0
     return sums
+
+
+def _settle(sums: Sums, is_rare: Any) -> None:
+    """The common cells share what the rare ones leave. Only what is proved impossible is 0."""
+    means, errors, unseen = sums
+    is_common = ~is_rare & (means > 0)
+    if is_common.any() and (left := 1 - means[is_rare].sum()) > 0:
+        means[is_common] *= left / means[is_common].sum()
+    np.maximum(means, ALMOST_ZERO, out=means, where=unseen > 0)
+    means[:] = normalised(means)
+    if np.count_nonzero(is_common) == 1:
+        errors[:, is_common] = -errors[:, is_rare].sum(1, keepdims=True)
+        unseen[is_common] = unseen[is_rare].max(initial=0)
 
 
 def _widest(tally: Tally, scopes: Collection[Scope]) -> float:

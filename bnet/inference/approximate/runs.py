@@ -110,12 +110,14 @@ class _Search:
     def tally(self, splits: int) -> Tally | None:
         witness = None
         while best := self._best():
+            if best.proposal.is_exact:
+                return self._drawn(best)
             if self._holds(best) or not self._is_sound(best):
                 found = self._drawn(best)
                 self._probe(best.proposal, found)
             else:
                 found = best.tally
-            if best.proposal.is_exact or (witness := missed(found, self.trials)) is None:
+            if (witness := missed(found, self.trials)) is None:
                 return found
             del best
         if witness is None:
