@@ -16,8 +16,6 @@ from bnet.results.posteriors import Joint, Posteriors, evidence_line
 REPLICATES = 32
 # Student's t is 2.04. A little more allows for stopping as soon as the margins look small.
 _SPREAD = 2.15
-UNSEEN = 3  # what none of n draws shows has a chance below 3 / n, with 95% confidence
-_RARE = 8  # so many times the unseen share is still too little for its spread to be known
 
 
 def margin_of(errors: Array) -> Any:
@@ -36,13 +34,9 @@ class Sums(NamedTuple):
     def margins(self) -> Array:
         return np.asarray(margin_of(self.errors) + self.unseen)
 
-    @property
-    def is_rare(self) -> Any:
-        return self.means < _RARE * self.unseen
-
     def missed(self, values: Array) -> float:
-        """By how much cells that were seldom drawn could move the mean of these values."""
-        return float((abs(values - self.means @ values) * self.unseen)[self.is_rare].max(initial=0))
+        """By how much what the draws have missed could move the mean of these values."""
+        return float((abs(values - self.means @ values) * self.unseen).max())
 
     def margin(self, values: Array) -> float:
         """That of the mean of these values."""

@@ -26,7 +26,6 @@ from bnet.model import Event, Term
 from bnet.numbers.insides import Inside, is_named
 from bnet.results.distributions import Marginal, Mixture
 from bnet.results.estimates import (
-    UNSEEN,
     Estimate,
     SampledJoint,
     SampledMarginal,
@@ -39,6 +38,7 @@ from bnet.results.numerics import from_log, normalised, refusing_overflow
 from bnet.results.shares import ALMOST_ZERO
 
 MARGIN = 0.005
+_RARE = 25  # effective draws in a cell
 _RARE_MARGIN = 0.02  # in log10, which is about 5%
 _MOST_RARE_CELLS, _SHARE_FOR_RARE_CELLS = 64, 0.1
 _LOG_TEN = math.log(10)
@@ -80,7 +80,10 @@ class Sampling(NamedTuple):
     ) -> dict[Scope, Sums]:
         """The joint of each scope, with what is at stake in its cells if that differs."""
         found = {scope: _joint(case, tally, scope) for scope in stakes}
-        is_rare = {scope: sums.is_rare for scope, sums in found.items()}
+        is_rare = {
+            scope: (sums.means * tally.effective < _RARE) & (sums.unseen > 0)
+            for scope, sums in found.items()
+        }
         rare = [
             (-1.0 if (own := stakes[scope]) is None else -abs(own[cell]), scope, cell)
             for scope in found
@@ -110,7 +113,7 @@ class Sampling(NamedTuple):
         if abs(chance - sums.means[cell]) <= 3 * sums.margins[cell]:
             sums.means[cell] = chance
             sums.errors[:, cell] = chance * (own.errors - tally.errors) if own else 0
-            sums.unseen[cell] = chance * UNSEEN / min(own.effective, tally.effective) if own else 0
+            sums.unseen[cell] = chance * (own.unseen + tally.unseen) if own else 0
 
     def log10_evidence(self, case: Scenario, tally: Tally) -> Estimate:
         if not case.findings:
@@ -123,7 +126,7 @@ class Sampling(NamedTuple):
 
 
 def _evidence_margin(tally: Tally) -> float:
-    return float(margin_of(tally.errors) + UNSEEN / tally.effective) / _LOG_TEN
+    return float(margin_of(tally.errors) + tally.unseen) / _LOG_TEN
 
 
 def _joint(case: Scenario, tally: Tally, scope: Scope) -> Sums:
@@ -202,7 +205,7 @@ def mean(case: Scenario, terms: Sequence[Term], sampling: Sampling) -> Estimate:
             if times is None:
                 missed += sums.missed(values)
             else:
-                missed += abs(values).max() * _reach(case, times) * UNSEEN / tally.effective
+                missed += abs(values).max() * _reach(case, times) * tally.unseen
         return value, float(margin_of(errors)), missed
 
     def shortfall(tally: Tally) -> float:

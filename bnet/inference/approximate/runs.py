@@ -68,7 +68,8 @@ class Runs:
         """Each run has a seed of its own, so the result does not depend on the cores."""
 
         def one(seed: np.random.SeedSequence) -> Tally:
-            return layout.tally(proposal.draw(count, np.random.default_rng(seed)), count)
+            draws = proposal.draw(count, np.random.default_rng(seed))
+            return layout.tally(draws, count, proposal.is_exact)
 
         self.spent += runs * (count * proposal.work + layout.cells)
         self.draws += runs * count
@@ -139,6 +140,14 @@ class _Search:
     def _holds(self, trial: _Trial) -> bool:
         return self._is_sound(trial) and missed(trial.tally, self.trials) is None
 
+    def _merit(self, trial: _Trial) -> tuple[bool, float]:
+        """Weight that it lacks beside another trial counts as one more lineage, yet to come."""
+        if not (own := trial.tally).total:
+            return False, 0
+        logs = [t.log_total - 1 / math.sqrt(t.effective) for t in self.trials if t.effective > 9]
+        lack = max([*logs, own.log_total]) - own.log_total
+        return self._holds(trial), trial.yields / (1 + own.effective * lack**2)
+
     def _attempt(self, proposal: Proposal) -> _Trial:
         runs, work = self.runs, proposal.relaxation.work
         runs.spent += work
@@ -161,7 +170,7 @@ class _Search:
             if (trial := self._attempt(proposal)).proposal.is_exact:
                 return trial
             self.yields[way] = trial.yields
-            best = max(trial, best or trial, key=lambda own: (self._holds(own), own.yields))
+            best = max(trial, best or trial, key=self._merit)
             del proposal, trial
         return best
 
@@ -230,5 +239,5 @@ def _is_believed(tally: Tally) -> bool:
 def _unreliable(reason: str) -> TooLarge:
     return TooLarge(
         f"sampling gives no margin that can be trusted here: {reason}",
-        help="raise --max-operations or --max-memory, which allow finer ways of drawing",
+        help="an exact answer may be within reach; or raise --max-operations or --max-memory",
     )

@@ -12,8 +12,11 @@ from bnet.engine.stages import resampled
 from bnet.inference.approximate.proposals import Draws
 from bnet.inference.scenarios import Scenario
 from bnet.model import Function
-from bnet.results.estimates import REPLICATES, UNSEEN, Sums
+from bnet.results.estimates import REPLICATES, Sums
 
+# What none of n independent draws shows has a chance below 3 / n, with 95% confidence. Weighted
+# draws can miss more: about as much as the witnesses would fail to notice.
+UNSEEN, _UNSEEN_WITH_WEIGHTS = 3, 20
 _MOST_VALUES_KEPT, _FEWEST_KEPT, _MOST_KEPT = 2**23, 2**12, 2**16
 
 
@@ -40,11 +43,12 @@ class Layout:
     def shape(self, scope: Scope) -> list[int]:
         return [self.sizes[variable] for variable in scope]
 
-    def tally(self, draws: Draws, particles: int) -> "Tally":
+    def tally(self, draws: Draws, particles: int, is_exact: bool) -> "Tally":
         """Of one run, as one replicate."""
         sums, values = np.zeros((1, self.cells)), draws.values
         if not len(draws.logs):
-            return Tally(self, -math.inf, sums, 0, particles, np.empty((1 + len(self.kept), 0)))
+            kept = np.empty((1 + len(self.kept), 0))
+            return Tally(self, -math.inf, sums, 0, particles, kept, is_exact)
         weights = np.exp(draws.logs - (scale := draws.logs.max()))
         for (scope, times), place in self.places.items():
             cell = values[scope[0]] if scope else np.zeros(len(weights), np.intp)
@@ -54,7 +58,7 @@ class Layout:
             sums[0, place] = np.bincount(cell, amounts, place.stop - place.start)
         squares = np.square(np.bincount(draws.lineage, weights)).sum()
         kept = np.array([weights, *[values[v] for v in self.kept]]) if self.kept else sums[:, :0]
-        return Tally(self, scale, sums, squares, particles, kept)
+        return Tally(self, scale, sums, squares, particles, kept, is_exact)
 
 
 class Tally(NamedTuple):
@@ -66,6 +70,7 @@ class Tally(NamedTuple):
     squares: float  # of the weight of each lineage
     draws: int
     kept: Array  # a column for each draw: its weight, and the values of the layout's `kept`
+    is_exact: bool  # whether they were drawn from the posterior itself
 
     @property
     def total(self) -> float:
@@ -85,6 +90,11 @@ class Tally(NamedTuple):
         """At least how many independent draws from the posterior it is worth."""
         return self.total**2 / self.squares if self.squares else 0.0
 
+    @property
+    def unseen(self) -> float:
+        """The share of the posterior that it may have missed."""
+        return (UNSEEN if self.is_exact else _UNSEEN_WITH_WEIGHTS) / self.effective
+
     def scaled(self, share: float) -> "Tally":
         return self._replace(log_scale=self.log_scale + math.log(share))
 
@@ -92,8 +102,7 @@ class Tally(NamedTuple):
         """Those of some cells over the posterior."""
         sums, weights = self.sums[:, place] / self.total, self.sums[:, :1] / self.total
         means = sums.sum(0)
-        unseen = np.full(len(means), UNSEEN / self.effective)
-        return Sums(means, sums - weights * means, unseen)
+        return Sums(means, sums - weights * means, np.full(len(means), self.unseen))
 
     @property
     def errors(self) -> Array:
@@ -120,4 +129,5 @@ def pooled(tallies: Sequence[Tally], generator: Any, apart: bool = False) -> Tal
         sum([factor**2 * tally.squares for factor, tally in zip(factors, tallies)]),
         sum([tally.draws for tally in tallies]),
         kept,
+        all(tally.is_exact for tally in tallies),
     )

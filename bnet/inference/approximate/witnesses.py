@@ -13,9 +13,8 @@ import numpy as np
 
 from bnet.engine import LOG, Scope
 from bnet.inference.approximate.proposals import Way
-from bnet.inference.approximate.tallies import Item, Tally
+from bnet.inference.approximate.tallies import UNSEEN, Item, Tally
 from bnet.inference.scenarios import Scenario
-from bnet.results.estimates import UNSEEN
 
 _MOST_WITNESSES, _MOST_STATES = 1024, 64
 # Other draws' weight is taken less so many standard errors. Where they are too few to tell those,
