@@ -16,13 +16,13 @@ from bnet import progress
 from bnet.engine.executor import eliminate
 from bnet.engine.planner import SLOWNESS
 from bnet.engine.problem import CELL_BYTES, Array, Budget, Fold, Phase, Problem
-from bnet.engine.relaxation import dense, ever_finer, narrow_order
+from bnet.engine.relaxation import Relaxation, dense, ever_finer, narrow_order
 from bnet.engine.search import ENTRY_BYTES, TIE, Search
 from bnet.engine.semirings import LOG
 from bnet.engine.simplify import simplify
 from bnet.engine.stages import Stages
 
-_FIRST_LIMIT = 2**10
+_FIRST_LIMIT, _WIDEST_SUM = 2**10, 2**22
 _VISIT_WORK = 500 * SLOWNESS
 _MOST_ENTRIES, _SHARE_FOR_ENTRIES = 2**24, 0.25
 # Particles look for a good state, on chances that are raised to this power.
@@ -43,10 +43,12 @@ class Best(NamedTuple):
         return self.bound == -math.inf or self.log >= self.bound - slack
 
 
-def best_state(problem: Problem, logs: Sequence[Array], budget: Budget, work: float) -> Best:
+def best_state(
+    problem: Problem, logs: Sequence[Array], budget: Budget, work: float, order: Sequence[int] = ()
+) -> Best:
     """Of the variables of the problem's one phase, with the others summed out.
 
-    The search stops after about so much `work`.
+    The search stops after about so much `work`. It finds an `order` of elimination if none is given.
     """
     maximised = problem.traced
     simplified = simplify(*dense(problem, logs, budget.memory), LOG, maximised=maximised)
@@ -54,7 +56,7 @@ def best_state(problem: Problem, logs: Sequence[Array], budget: Budget, work: fl
     left = maximised.intersection(problem.variables)
     phased = replace(problem, phases=[Phase(left, Fold.MAX)])
     best = Best({}, -math.inf, math.inf)
-    candidates = _candidates(phased, tables, budget._replace(operations=work))
+    candidates = _candidates(phased, tables, budget._replace(operations=work), order)
     for states, bound in candidates if left else [({}, -math.inf)]:
         if states is not None and (log := _log_at(problem, tables, states, budget)) > best.log:
             best = best._replace(states=states, log=log)
@@ -66,11 +68,18 @@ def best_state(problem: Problem, logs: Sequence[Array], budget: Budget, work: fl
 
 
 def _candidates(
-    problem: Problem, tables: Sequence[Array], budget: Budget
+    problem: Problem, tables: Sequence[Array], budget: Budget, given: Sequence[int]
 ) -> Iterator[tuple[dict[int, int] | None, float]]:
     """For each relaxation within the budget, the best states found with it, and its bound."""
-    has_sums = problem.variables > problem.traced
-    order = narrow_order(problem if has_sums else replace(problem, phases=()))
+    variables, traced = problem.variables, problem.traced
+    order = (
+        [variable for variable in given if variable in variables]
+        or narrow_order(problem if variables > traced else replace(problem, phases=()))
+        or sorted(variables, key=traced.__contains__)
+    )
+    # A split sum leaves a gap that no search closes.
+    if variables > traced and not traced.issuperset(Relaxation(problem, order, _WIDEST_SUM).split):
+        budget = budget._replace(operations=1)
     spare, spent = _SHARE_FOR_ENTRIES * budget.memory, 0.0
     budget = budget._replace(memory=budget.memory - spare)
     relaxations = ever_finer(problem, order, _FIRST_LIMIT, budget)

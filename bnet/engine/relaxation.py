@@ -9,13 +9,11 @@ they can guide draws or a search, and lose nothing.
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnet.engine.kernel import Factor, Kernel
-from bnet.engine.ordering import Ordering
 from bnet.engine.plan import NOTHING, Plan
 from bnet.engine.planner import SLOWNESS, forward_pass
 from bnet.engine.problem import CELL_BYTES, Array, Budget, Fold, Problem, Scope, cells, expand
@@ -33,6 +31,7 @@ _SETTLED, _BOLD_ROUNDS, _MOST_ROUNDS, _MOST_ROUNDS_FOR_A_BOUND = 0.02, 4, 16, 4
 # No stand-in for a sum holds a possible state to be less likely than this, as a logarithm.
 _DOUBT = -7.0
 _CHEAP, _WHOLE, _FINER = 2e9, 2**22, 16
+_WIDEST = 1e100  # cells
 _WORK_OF_ORDERING = 2e10  # the run whose plan would get as long a search
 
 
@@ -58,11 +57,10 @@ def too_much_memory(what: str, size: float, memory: float) -> TooLarge:
     return TooLarge(message, help="raise --max-memory")
 
 
-def narrow_order(problem: Problem) -> list[int]:
-    """The planner's order, however wide it is."""
-    if (plan := forward_pass(problem, _WORK_OF_ORDERING, math.inf)) is None:  # beyond counting
-        return Ordering(replace(problem, sizes=[1] * len(problem.sizes))).order or []
-    return plan.eliminated
+def narrow_order(problem: Problem) -> list[int] | None:
+    """The planner's order, unless it is so wide that even to find it would take long."""
+    plan = forward_pass(problem, _WORK_OF_ORDERING, _WIDEST)
+    return None if plan is None else plan.eliminated
 
 
 def ever_finer(

@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from heapq import merge
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bnet.engine import LOG, Array, tables_of
+from bnet.engine import LOG, Array, Fold, Phase, tables_of
 from bnet.engine.traceback import Choices
 from bnet.errors import TooLarge
 from bnet.inference.answers import Answer
 from bnet.inference.conflicts import impossible, possible, solved
+from bnet.inference.factors import FactorGraph
 from bnet.inference.joints import discrete_variables
 from bnet.inference.marginals import posteriors
 from bnet.inference.pareto_map import best_by_frontier
 from bnet.inference.requests import Request
-from bnet.inference.run import Task
+from bnet.inference.run import Task, log_evidence
 from bnet.inference.scenarios import Scenario
 from bnet.results.numerics import from_log
 from bnet.results.shares import ALMOST_ONE
@@ -80,7 +82,12 @@ def best_assignments(
     if found[0].probability == 1 and (len(found) > 1 if top > 1 else _has_rival(case, names)):
         found[0] = found[0]._replace(probability=ALMOST_ONE)
     found.sort(key=lambda assignment: -round(assignment.log10_probability, 9))
-    return Ranking(found, ranked[0][0] / math.log(10), max(bound, ranked[0][0]) / math.log(10))
+    # All states together have the findings' probability, which is at most 1 unless it is a density.
+    most = (
+        (math.inf if case.measured or case.weights else 0) if math.isnan(log_total) else log_total
+    )
+    joint = ranked[0][0]
+    return Ranking(found, joint / math.log(10), max(min(bound, most), joint) / math.log(10))
 
 
 def _has_rival(case: Scenario, names: Collection[str]) -> bool:
@@ -100,8 +107,10 @@ def _best(task: Task, top: int, approximate: bool) -> tuple[list[tuple[float, Ch
         if problem.variables > problem.traced and (found := best_by_frontier(problem, logs, top)):
             return [(log + log_scale, chosen) for log, chosen in found], -math.inf
         if top == 1 and (best := _searched(task, logs, approximate)):
-            bound = -math.inf if best.is_proven else best.bound + log_scale
-            return [(best.log + log_scale, best.states)], bound
+            found = [(best.log + log_scale, best.states)]
+            if best.is_proven:
+                return found, -math.inf
+            return [_best_of(found[0], task)], best.bound + log_scale
     answer = possible(task.run())
     return [(answer.log_total - loss, chosen) for loss, chosen in _ranked(answer, top)], -math.inf
 
@@ -125,14 +134,35 @@ def _searched(task: Task, logs: list[Array], approximate: bool) -> "Best | None"
         return best
     if work < math.inf or _work_of_elimination(task, math.inf) < math.inf:
         return None
-    if approximate and best.log > -math.inf:
+    if approximate:
         return best
     raise TooLarge(
-        f"within the budget of {budget.operations:.2g} operations, the search could not "
-        + ("find any possible states" if approximate else "prove any states to be the likeliest"),
-        help="give --approximate for the best that it finds, or " * (not approximate)
-        + "raise --max-operations",
+        f"within the budget of {budget.operations:.2g} operations, the search could not prove any "
+        "states to be the most probable",
+        help="give --approximate for the best that it finds, or raise --max-operations",
     )
+
+
+def _best_of(searched: tuple[float, Choices], task: Task) -> tuple[float, Choices]:
+    """Of what the search has found, and of a greedy choice from the causes on.
+
+    That chooses the summed variables too, such as which cause of a noisy gate has struck.
+    """
+    from bnet.engine.maximum import best_state
+    from bnet.inference.forward_order import causes_last
+
+    case, maximised = task.case, task.request.maximised
+    graph = FactorGraph(case, Request(maximised=maximised, chained=True))
+    every = replace(graph.problem, phases=[Phase(frozenset(graph.problem.variables), Fold.MAX)])
+    logs = tables_of(every, graph.factors(LOG), LOG, graph.states)
+    greedy = best_state(every, logs, case.budget, case.budget.operations / 20, causes_last(graph))
+    states = {variable: greedy.states.get(variable, 0) for variable in maximised} | case.observed
+    best = max(searched, (log_evidence(case.knowing(states)), states), key=lambda own: own[0])
+    if best[0] == -math.inf:
+        raise TooLarge(
+            "the search found no possible states within the budget", help="raise --max-operations"
+        )
+    return best
 
 
 def _work_of_elimination(task: Task, effort: float) -> float:

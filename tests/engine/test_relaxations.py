@@ -27,7 +27,7 @@ def test_particles_estimate_the_sum_and_the_marginals(limit, by_arrays, monkeypa
     monkeypatch.setattr(stages, "IS_COMPILED", stages.IS_COMPILED and not by_arrays)
     for seed in range(30):
         problem, logs = dense(*example(seed)[:2], BUDGET.memory)
-        own, log_scale = Relaxation(problem, narrow_order(problem), limit).stages(logs)
+        own, log_scale = Relaxation(problem, narrow_order(problem) or [], limit).stages(logs)
         if not (joint := example(seed)[2]).any():
             continue
         variables = own.to_chances({0, 1})

@@ -205,3 +205,21 @@ def test_samples_keep_within_the_memory_budget():
     drawn = bnet.sample(network, 1500, agreeing(network), seed=1, max_memory="8M")
     assert np.mean(np.array(drawn["X[1,1]"]) == "b") == pytest.approx(0.8, abs=0.04)
     assert np.mean(np.array(drawn["X[14,14]"]) == "b") == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_search_that_runs_out_gives_possible_states_and_a_bound(cli, tmp_path):
+    """With 30 causes to each sign, no sum over a sign's causes can be spelt out."""
+    rng, lines = np.random.default_rng(0), ["node D[1..80] (y, n) ~ 0.01, rest"]
+    causes = [rng.permutation(80)[:30] + 1 for _ in range(30)]
+    for sign, own in enumerate(causes):
+        text = ", ".join(f"D[{cause}] = y: 0.5" for cause in own)
+        lines.append(f"node F{sign} (y, n) ~ noisy_or({text}, leak: 0.01)")
+    (model := tmp_path / "m.bn").write_text("\n".join(lines))
+    words = ["mpe", model, "-g", *[f"F{sign}=y" for sign in range(30)], "--max-operations", "1e7"]
+    assert (refused := cli(*words)).code == 4 and "--approximate" in refused.err
+    found = cli(*words, "--approximate", "--json").json()
+    has = np.array([found["assignment"][f"D[{cause}]"] == "y" for cause in range(1, 81)])
+    signs = [1 - 0.99 * 0.5 ** has[own - 1].sum() for own in causes]
+    expected = np.log10([*np.where(has, 0.01, 0.99), *signs]).sum()
+    assert found["log10_joint"] == pytest.approx(expected)
+    assert -30 < expected < found["log10_bound"] <= 0

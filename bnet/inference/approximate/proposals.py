@@ -7,8 +7,6 @@ follow, and then whatever no finding depends on.
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from graphlib import TopologicalSorter
-from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +16,7 @@ from bnet.engine.problem import CELL_BYTES
 from bnet.engine.relaxation import Relaxation, dense, ever_finer, narrow_order
 from bnet.engine.simplify import simplify
 from bnet.inference.factors import FactorGraph, refuse_unknown
-from bnet.inference.lowering import busiest_first
+from bnet.inference.forward_order import causes_last
 from bnet.inference.requests import Request
 from bnet.inference.sampling import Forward
 from bnet.inference.scenarios import Scenario
@@ -82,29 +80,14 @@ class Way:
         scopes = [*problem.scopes, *[(variable,) for variable in self.open]]  # for probes
         problem = replace(problem, scopes=scopes, marginals=())
         order = None if is_forward else narrow_order(problem)
+        variables = problem.variables
         self._finer = ever_finer(
             problem,
-            order or [v for v in reversed(list(self._causes_first())) if v in problem.variables],
+            order or [variable for variable in causes_last(graph) if variable in variables],
             _FIRST_LIMIT if order else _FIRST_LIMIT_FORWARD,
             case.budget._replace(memory=case.budget.memory / 3),
         )
         self.coming: Relaxation | None = next(self._finer)
-
-    def _causes_first(self) -> Iterator[int]:
-        """Each link of a gate follows as soon as it can."""
-        graph = self.graph
-        parents = {variable: graph.scope(variable)[:-1] for variable in graph.owners}
-        for group in graph.groups:
-            parents |= dict.fromkeys(group.members, group.parents)
-        gates = [variable for variable in graph.links if variable in graph.structure.gates]
-        turns, sorter = busiest_first(graph.structure, gates), TopologicalSorter(parents)
-        ready: list[tuple[bool, int, int]] = []
-        sorter.prepare()
-        while sorter:
-            for v in sorter.get_ready():
-                heappush(ready, (v not in graph.links, turns.get(v, -1), v))
-            sorter.done(variable := heappop(ready)[-1])
-            yield variable
 
     def states(self, variable: int) -> Any:
         """Those that simplifying has not ruled out."""
