@@ -4,7 +4,7 @@ import lazy_loader
 
 from bnet import collector
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imports are most of the command line's latency, so each name that `__init__.pyi` lists for type
 # checkers loads on first use.

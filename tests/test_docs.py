@@ -14,7 +14,7 @@ import pytest
 import bnet
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NEEDS = {"cases.md": ["sklearn", "pandas"]}
 
@@ -27,8 +27,11 @@ def test_examples(page, cli, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
     for library in NEEDS.get(page.name, ()):
         pytest.importorskip(library)
-    for link in re.findall(r'(?:\]\(|src=")([^)"#]+)', text):
-        assert (page.parent / link).exists()
+    for link, anchor in re.findall(r'(?:\]\(|src=")([^)"#]*)#?([^)"]*)', text):
+        assert (target := page.parent / link if link else page).exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in titles]
     for name, language, code in BLOCK.findall(text):
         if language == "bn":
             path = Path(named[1] if (named := re.match(r"# (\S+\.bn)\n", code)) else "example.bn")

@@ -220,7 +220,7 @@ class Relaxation:
         stages = Stages(sizes, staged, self.cells, len(self._parts))
         for variable in staged:
             for number in (parts := self._buckets[variable]):
-                scope = pairs[number][0].scope
+                scope = tuple(dict.fromkeys([*pairs[number][0].scope, number]))
                 held, sent = (kernel.table(factor, scope) for factor in pairs[number])
                 table = stages.add(variable, [self._parts[copy].variable for copy in scope])
                 np.subtract(held, np.where(sent > -np.inf, sent, np.inf), out=table)

@@ -6,6 +6,7 @@ import random
 import statistics
 import time
 import warnings
+from collections import ChainMap
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,7 @@ def instance(name, seed):
         return network, unlikely_findings(network, random.Random(seed))
     folder = Path(os.environ["BNET_CORPUS"], "uai2006")
     network = bnet.load(folder / f"{name}.uai.gz")
-    return network, read_findings(folder / f"{name}.evid", network)
+    return network, dict(ChainMap(*read_findings(folder / f"{name}.evid", network)))
 
 
 def cells(posteriors, given):
@@ -162,7 +163,7 @@ def run_samplers(seed):
             for sampler in [*SAMPLERS, *[f"Loopy{own}" for own in SAMPLERS]]
         }
         if not (errors := {own: e for own, e in errors.items() if isinstance(e, float)}):
-            harness.print_row(name, seconds, error, "none ends in 10 s", "", "")
+            harness.print_row(name, seconds, error, "none answers in 10 s", "", "")
             continue
         ratios[name] = errors[best := min(errors, key=errors.get)] / error
         harness.print_row(name, seconds, error, best, errors[best], ratios[name])
