@@ -28,7 +28,8 @@ def test_examples(page, cli, tmp_path, monkeypatch):
     for library in NEEDS.get(page.name, ()):
         pytest.importorskip(library)
     for link, anchor in re.findall(r'(?:\]\(|src=")([^)"#]*)#?([^)"]*)', text):
-        assert (target := page.parent / link if link else page).exists()
+        target = page.parent / link if link else page
+        assert target.exists()
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in titles]

@@ -48,7 +48,7 @@ def best_state(
 ) -> Best:
     """Of the variables of the problem's one phase, with the others summed out.
 
-    The search stops after about so much `work`. It finds an `order` of elimination if none is given.
+    The search stops after about so much `work`. Without an `order` of elimination, it finds one.
     """
     maximised = problem.traced
     simplified = simplify(*dense(problem, logs, budget.memory), LOG, maximised=maximised)

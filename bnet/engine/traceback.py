@@ -18,10 +18,6 @@ Choices: TypeAlias = dict[int, Any]
 Chooser: TypeAlias = Callable[[Array], Any]
 
 
-def most_probable(weights: Array) -> int:
-    return int(weights.argmax())
-
-
 def random_draws(generator: "np.random.Generator", count: int, semiring: Semiring) -> Chooser:
     def draw(weights: Array) -> Any:
         cumulative = semiring.proportions(weights, axis=1).cumsum(axis=1)

@@ -2,7 +2,6 @@ from .batch_marginals import Beliefs as Beliefs
 from .batch_marginals import batch_beliefs as batch_beliefs
 from .batch_marginals import batch_splits as batch_splits
 from .batch_marginals import batch_summaries as batch_summaries
-from .batch_marginals import event_probability as event_probability
 from .batch_marginals import log_event_split as log_event_split
 from .batches import distinct_rows as distinct_rows
 from .conditioning import scenario as scenario

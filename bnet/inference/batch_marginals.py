@@ -13,7 +13,7 @@ import numpy as np
 from bnet.engine import LINEAR, LOG, Array
 from bnet.inference.batches import parts, row_count
 from bnet.inference.conflicts import impossible
-from bnet.inference.events import literal, split_probability
+from bnet.inference.events import literal
 from bnet.inference.gaussian.groups import Correlated
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
@@ -105,8 +105,3 @@ def log_event_split(case: Scenario, event: Event) -> Array:
     if (logs := batch_splits(case, event)[:, 0]).max() == -math.inf:
         raise impossible(case)
     return logs
-
-
-def event_probability(case: Scenario, event: Event) -> float:
-    """P(event | findings)."""
-    return split_probability(log_event_split(case, event))

@@ -62,12 +62,8 @@ def posteriors(case: Scenario, targets: Names = None) -> Posteriors:
 
 @cython.ccall
 def log10_evidence(case: Scenario, answer: Answer) -> float:
-    """Only a density or a likelihood can take it above 0; rounding must not."""
     log10: float = answer.log_total / _LOG_TEN if case.findings else 0.0
-    if log10 <= 0 or case.measured:
-        return log10
-    largest = max([w.max() for own in case.weights.values() for w in own], default=0)
-    return log10 if largest > 1 else 0.0
+    return log10 if log10 <= 0 else min(log10, float(case.log_ceiling))
 
 
 @cython.cfunc

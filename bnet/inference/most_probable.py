@@ -82,10 +82,7 @@ def best_assignments(
     if found[0].probability == 1 and (len(found) > 1 if top > 1 else _has_rival(case, names)):
         found[0] = found[0]._replace(probability=ALMOST_ONE)
     found.sort(key=lambda assignment: -round(assignment.log10_probability, 9))
-    # All states together have the findings' probability, which is at most 1 unless it is a density.
-    most = (
-        (math.inf if case.measured or case.weights else 0) if math.isnan(log_total) else log_total
-    )
+    most = case.log_ceiling if math.isnan(log_total) else log_total
     joint = ranked[0][0]
     return Ranking(found, joint / math.log(10), max(min(bound, most), joint) / math.log(10))
 

@@ -13,7 +13,7 @@ import numpy as np
 from bnet.engine import Array
 from bnet.engine.traceback import widest_choice
 from bnet.inference.conflicts import solved
-from bnet.inference.factors import refuse_unknown
+from bnet.inference.factors import FactorGraph, refuse_unknown
 from bnet.inference.requests import Request
 from bnet.inference.scenarios import Scenario
 from bnet.model import Computed, NoisyMax, When
@@ -55,12 +55,22 @@ class Sampler:
         case, names, graph = self.case, self.case.structure.names, self.answer.graph
         assert self.answer.job
         states = self.answer.job.draw(self.answer.solution, self.generator, count) | case.observed
-        values: dict[int, Any] = dict(case.measured)
-        for group in graph.gaussians():
-            values |= group.draw(states, graph.cuts, self.generator, count)[0]
-        drawn = {names[v]: values[v] if v in values else states[v] for v in self.above}
+        states |= gaussian_draws(graph, states, self.generator, count)[0]
+        drawn = {names[variable]: states[variable] for variable in self.above}
         self.forward.draw(drawn, self.generator, count)
         return {name: np.broadcast_to(drawn[name], count) for name in names}
+
+
+def gaussian_draws(
+    graph: FactorGraph, states: dict[int, Any], generator: Any, count: int
+) -> tuple[dict[int, Any], Any]:
+    """The values of the graph's Gaussian variables, and the logarithms of the draws' weights."""
+    values, logs = dict[int, Any](graph.case.measured), 0.0
+    for group in graph.gaussians():
+        own, masses = group.draw(states, graph.cuts, generator, count)
+        values |= own
+        logs = logs + masses
+    return values, logs
 
 
 class Forward:

@@ -132,6 +132,12 @@ class Scenario:
         network: Network = self._network
         return network
 
+    @property
+    def log_ceiling(self) -> float:
+        """Of P(findings). Only a density or a likelihood takes it above 1; rounding must not."""
+        largest = max([w.max() for own in self.weights.values() for w in own], default=0)
+        return math.inf if self.measured or largest > 1 else 0.0
+
     @cython.ccall
     def relevant(self, asked: Sequence[Iterable[int]] = ()) -> list[int]:
         """The ancestors of the findings, of the columns and of these variables."""

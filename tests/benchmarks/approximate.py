@@ -16,7 +16,19 @@ from bnet.formats.findings import read_findings
 from tests.benchmarks import harness, peers
 
 SAMPLERS = ["Weighted", "Importance", "Gibbs"]
-COMPARED = "BN_0 BN_14 BN_16 BN_42 BN_100 90-24-1e20 alarm hepar2 andes pathfinder pigs".split()
+COMPARED = [
+    "BN_0",
+    "BN_14",
+    "BN_16",
+    "BN_42",
+    "BN_100",
+    "90-24-1e20",
+    "alarm",
+    "hepar2",
+    "andes",
+    "pathfinder",
+    "pigs",
+]
 TIGHT = "64M"  # too little for most of the exact tables, so that variables must be split
 
 GRID = """

@@ -71,6 +71,7 @@ def jobs(folder):
     """By name: the command's words, and the same through the API on a loaded network."""
     given, clash = (json.loads((folder / f"{n}.json").read_text()) for n in ("given", "clash"))
     seen, goal = "m.bn --given-file given.json", "N0=a"
+    effect = "P(N9=a|do(N2=a))-P(N9=a|do(N2=b))"
     return {
         "check": ("check m.bn", lambda _: bnet.check(folder / "m.bn")),
         "check, all expressions": (
@@ -138,6 +139,32 @@ def jobs(folder):
             "score m.bn cases.csv -t N0 -o out.csv",
             lambda n: bnet.score_file(n, folder / "cases.csv", folder / "out.csv", "N0"),
         ),
+        "query, sampled": (
+            f"query {seen} --approximate",
+            lambda n: bnet.query(n, None, given, approximate=True),
+        ),
+        "query, an effect": (f"query {effect} {seen}", lambda n: bnet.ask(n, effect, given)),
+        "query, a counterfactual": (
+            "query tree.bn Top -g Top=failed --had Pump[1]=ok",
+            lambda n: bnet.query(n, "Top", "Top=failed", had="Pump[1]=ok"),
+        ),
+        "query, a quantile": (
+            "query tree.bn quantile(count(Pair=failed),99%)",
+            lambda n: bnet.ask(n, "quantile(count(Pair=failed),99%)"),
+        ),
+        "table of questions": (
+            f"table P(N9=a) P(N8=a) {seen} --by do(N2)",
+            lambda n: bnet.table(n, ["P(N9=a)", "P(N8=a)"], "do(N2)", given),
+        ),
+        "sensitivity, ranges": (
+            f"sensitivity {goal} {seen} --ranges",
+            lambda n: bnet.sensitivity(n, goal, given, ranges=True),
+        ),
+        "independent, adjust": (
+            "independent m.bn N7 N9 --adjust",
+            lambda n: bnet.independent(n, "N7", "N9", adjust=True),
+        ),
+        "draft": ("draft cases.csv -o draft.bn", lambda _: bnet.draft(folder / "cases.csv")),
         "fit": ("fit m.bn cases.csv -o out.bn", lambda n: bnet.fit(n, folder / "cases.csv")),
     }
 

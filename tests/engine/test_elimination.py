@@ -28,7 +28,6 @@ from bnet.engine import (
 )
 from bnet.engine.executor import factors_of
 from bnet.engine.parallel import in_parallel
-from bnet.engine.traceback import most_probable
 from tests.engine.problems import converted, enumerated, margin, random_problem
 
 BUDGET = Budget(2**30, 1e11)
@@ -145,7 +144,7 @@ def test_the_trace_finds_a_maximum(solve, semiring):
         variables = rng.permutation(joint.ndim)[: rng.integers(1, joint.ndim + 3)].tolist()
         if (weights := margin(joint, variables)).any():
             asked = replace(problem, phases=[Phase(frozenset(variables), Fold.MAX)])
-            chosen = solve(asked, tables, semiring).choose(most_probable)
+            chosen = solve(asked, tables, semiring).choose(np.argmax)
             assert weights[tuple([chosen[variable] for variable in variables])] == weights.max()
 
 

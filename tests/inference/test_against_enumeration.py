@@ -12,15 +12,16 @@ from bnet.findings.kinds import event_findings
 from bnet.inference import (
     best_assignments,
     event_gradients,
-    event_probability,
     expectation,
     expectation_gradients,
     fraction_expectation,
     fraction_marginals,
     fraction_split,
+    log_event_split,
     log_gradients,
     scenario,
 )
+from bnet.inference.events import split_probability
 from bnet.model import NoisyMax, Table, Term
 from tests.reference import (
     event_mask,
@@ -102,10 +103,12 @@ def test_events_as_questions_and_conditions(path):
         case = scenario(network, **options).adding(*event_findings(network, [("c", condition)]))
         if joint.sum():
             expected = joint[event_mask(network, event)].sum() / joint.sum()
-            assert event_probability(case, event) == pytest.approx(expected, rel=1e-11, abs=0)
+            assert split_probability(log_event_split(case, event)) == pytest.approx(
+                expected, rel=1e-11, abs=0
+            )
         else:
             with pytest.raises(bnet.ImpossibleEvidence):
-                event_probability(case, event)
+                log_event_split(case, event)
 
 
 def test_gradients_along_changes_that_keep_row_sums(path):

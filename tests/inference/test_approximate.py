@@ -138,7 +138,7 @@ def test_a_mean_allows_for_a_great_loss_that_is_never_drawn(small):
     network = bnet.loads("""
         node Loss (0, 1, 1000000000) ~ 0.5, rest, 1e-7
         node Storm (yes, no) ~ 1e-7, rest
-        node Damage given Storm { 
+        node Damage given Storm {
           yes: normal(1e9, sd: 1)
           no: normal(1, sd: 1)
         }

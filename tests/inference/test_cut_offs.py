@@ -13,7 +13,6 @@ from bnet.inference import (
     batch_beliefs,
     best_assignments,
     event_gradients,
-    event_probability,
     expectation,
     expectation_gradients,
     expected_counts,
@@ -182,7 +181,7 @@ def test_narrow_and_far_bands(low, high):
     expected = math.log(scaled) + stats.norm.logpdf(near)
     logs = log_event_split(scenario(STANDARD), between("X", low, high))
     assert logs[0] == pytest.approx(expected, rel=1e-10)
-    assert 0 < event_probability(scenario(STANDARD), between("X", low, high)) < 1
+    assert 0 < bnet.probability(STANDARD, bnet.model.Question(between("X", low, high))) < 1
 
 
 @pytest.mark.parametrize("cut", [-2, 0.5, 40])

@@ -18,7 +18,7 @@ from bnet.engine.simplify import simplify
 from bnet.inference.factors import FactorGraph, refuse_unknown
 from bnet.inference.forward_order import causes_last
 from bnet.inference.requests import Request
-from bnet.inference.sampling import Forward
+from bnet.inference.sampling import Forward, gaussian_draws
 from bnet.inference.scenarios import Scenario
 from bnet.model import Function, mentioned
 from bnet.model.tabulation import result, truth
@@ -131,11 +131,8 @@ class Proposal:
         states: dict[int, Any] = dict.fromkeys(way.wanted, 0) | dict(zip(self._kept, rows))
         for variable, original in way.simplified.states.items():
             states[variable] = original[states[variable]]
-        states, measured = states | graph.states, dict[int, Any](case.measured)
-        for group in graph.gaussians():
-            values, masses = group.draw(states, graph.cuts, generator, count)
-            measured, logs = measured | values, logs + masses
-        states, names = states | measured, case.structure.names
+        values, masses = gaussian_draws(graph, states := states | graph.states, generator, count)
+        states, logs, names = states | values, logs + masses, case.structure.names
         drawn = {names[variable]: states[variable] for variable in way.needed}
         way.forward.draw(drawn, generator, count)
         found: dict[int, Any] = {

@@ -6,7 +6,6 @@ gets a margin in proportion to its own chance.
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,11 +117,8 @@ class Sampling(NamedTuple):
     def log10_evidence(self, case: Scenario, tally: Tally) -> Estimate:
         if not case.findings:
             return Estimate(0, 0, self.runs.draws)
-        log10, weights = tally.log_total / _LOG_TEN, chain(*case.weights.values())
-        is_density = case.measured or any(own.max() > 1 for own in weights)
-        return Estimate(
-            log10 if is_density else min(log10, 0), _evidence_margin(tally), self.runs.draws
-        )
+        log10 = min(tally.log_total, case.log_ceiling) / _LOG_TEN
+        return Estimate(log10, _evidence_margin(tally), self.runs.draws)
 
 
 def _evidence_margin(tally: Tally) -> float:
