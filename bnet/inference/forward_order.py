@@ -10,10 +10,11 @@ from bnet.inference.lowering import busiest_first
 def causes_last(graph: FactorGraph) -> list[int]:
     """An order of elimination. In its reverse, each link of a gate follows as soon as it can."""
     parents = {variable: graph.scope(variable)[:-1] for variable in graph.owners}
-    for group in graph.groups:
-        parents |= dict.fromkeys(group.members, group.parents)
-    gates = [variable for variable in graph.links if variable in graph.structure.gates]
-    turns, sorter = busiest_first(graph.structure, gates), TopologicalSorter(parents)
+    structure = graph.structure
+    # Not the parents of its whole group, since those may read a cut-off on this member.
+    parents |= {v: (*structure.scopes[v], *structure.inputs[v]) for v in graph.group_of}
+    gates = [variable for variable in graph.links if variable in structure.gates]
+    turns, sorter = busiest_first(structure, gates), TopologicalSorter(parents)
     ready, order = list[tuple[bool, int, int]](), list[int]()
     sorter.prepare()
     while sorter:

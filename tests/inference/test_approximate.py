@@ -9,6 +9,7 @@ from scipy import integrate, stats
 
 import bnet
 from bnet.engine import parallel, relaxation
+from bnet.inference import scenario
 from bnet.inference.approximate import proposals, runs
 from bnet.native import is_compiled
 from tests.reference import event_mask, margin, random_event, random_scenarios
@@ -260,3 +261,21 @@ def test_an_exact_refusal_names_the_option(cli, tmp_path, command):
 def test_what_does_not_go_with_sampling(cli, networks, words, message):
     done = cli("query", networks / "screening.bn", *words)
     assert done.code and message in done.err
+
+
+def test_a_cut_off_may_choose_the_row_of_a_linked_gaussian_node():
+    network = bnet.loads("""
+        node X ~ normal(0, sd: 1)
+        node High (yes, no) when X > 0
+        node Y given High {
+          yes: normal(X, sd: 1)
+          no:  normal(0, sd: 1)
+        }
+    """)
+    high = stats.norm.pdf(1, 0, 2**0.5) * stats.norm.sf(0, 0.5, 0.5**0.5)
+    expected = high / (high + stats.norm.pdf(1) / 2)
+    within(bnet.probability(network, "P(High = yes | Y = 1)", **SAMPLED), expected, 0.005)
+    found = bnet.evidence(network, ["High=yes", "Y=1"], **SAMPLED)
+    within(found, math.log10(high), 0.005)
+    case = scenario(network, "Y=1")
+    assert proposals.Way(case, [case.structure.variables["High"]], True, ()).coming
