@@ -417,3 +417,15 @@ def test_a_paternity_case_by_marker(cli, networks):
     own14, own19 = [(1 - mutation) / 2 + mutation * share for share in (f14, f19)]
     ratio = (own19 * own14 + mutation**2 * f14 * f19) / (own19 * f14 + mutation * f14 * f19)
     assert found.count(".Match=yes") == 15 and f"{ratio:.3f}" in found
+
+
+def test_the_slope_of_a_quantile_when_a_named_distribution_is_set():
+    network = bnet.loads(
+        """param m = 10
+        node On (y, n) ~ 0.5, rest
+        node X bins (0, 5, inf) ~ exponential(mean: m * (1 + (On = y)))"""
+    )
+    found = bnet.sensitivity(network, "quantile(X, 90%)", "On=n", do={"X": 7})
+    # Without memory, the value is 5 more than an exponential one.
+    assert found.value == approx(5 + 10 * math.log(10))
+    assert {x[0]: x.derivative for x in found.derivatives}["m"] == approx(math.log(10), rel=1e-5)

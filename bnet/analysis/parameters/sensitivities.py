@@ -363,7 +363,7 @@ def _number_gradients(about: Subject) -> Gradients:
     if isinstance(question, MeanQuestion):
         with suppress(QueryError):
             return expectation_gradients(case, question.terms)
-    tables = {name: node.distribution for name, node in case.network.nodes.items()}
+    tables = {name: node.distribution for name, node in case.original.nodes.items()}
     rows = {
         name: np.full(own.rows.shape, np.nan)
         for name, own in tables.items()
