@@ -227,3 +227,15 @@ def test_one_column_and_a_thousand():
 def test_refusals_name_their_cause(table, options, cause):
     with pytest.raises(bnet.BnetError, match=cause):
         bnet.draft(table, **options)
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("separator", ",;")
+def test_a_title_may_hold_several_lines(tmp_path, place, separator):
+    titles = ["Sex", "Smoker"]
+    titles.insert(place, "Weight\n(class)")
+    rows = [[f'"{title}"' for title in titles], *[["a"] * 3, ["b"] * 3] * 10]
+    path = tmp_path / "cases.csv"
+    path.write_text("".join(separator.join(row) + "\n" for row in rows))
+    nodes = bnet.draft(path).network.nodes
+    assert {name: node.states for name, node in nodes.items()} == dict.fromkeys(titles, ("a", "b"))

@@ -47,7 +47,7 @@ class CsvFile(Source):
         self.is_netica = file.lower().removesuffix(".gz").endswith(".cas") or any(
             _NETICA_SIGN in line for line in opening[:3]
         )
-        splits = [self._splits(line) for line in opening]
+        splits = [self._splits(opening[start:]) for start in range(len(opening))]
         if (found := names.find_header(splits)) is None:
             filled = (max(ways, key=len) for ways in splits if "".join(ways[0]).strip())
             if "\0" in "".join(first := next(filled, ["the file is empty"])):
@@ -71,10 +71,11 @@ class CsvFile(Source):
     def fault(self, number: int, place: int | None, message: str) -> Diagnostic:
         return Diagnostic("data", message, self.file, Span(number, 1, number, 1))
 
-    def _splits(self, line: str) -> list[list[str]]:
+    def _splits(self, lines: list[str]) -> list[list[str]]:
+        """The ways to split the row that starts in the first of these lines."""
         if self.is_netica:
-            return [_netica_cells(line)]
-        return [_cells(line, separator) for separator in _SEPARATORS]
+            return [_netica_cells(lines[0])]
+        return [_first_row(lines, separator) for separator in _SEPARATORS]
 
     def _rows(self, lines: list[str]) -> list[Row]:
         """The rows that start in these lines. A quoted cell may go on into later ones."""
@@ -208,6 +209,13 @@ def _cells(line: str, separator: str) -> list[str]:
     with suppress(csv.Error):
         return next(csv.reader([line], delimiter=separator), [])
     return []
+
+
+def _first_row(lines: list[str], separator: str) -> list[str]:
+    """A quoted title may hold several lines. A stray quote takes none of them."""
+    with suppress(csv.Error):
+        return next(csv.reader(lines, delimiter=separator, strict=True), [])
+    return _cells(lines[0], separator)
 
 
 def _netica_cells(line: str) -> list[str]:
