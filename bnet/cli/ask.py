@@ -141,9 +141,7 @@ def mpe(arguments: Namespace) -> None:
         "a node, for its posterior; or questions (default: the expected utility)",
         nargs="*",
     ),
-    listed(
-        "--by NODE", "the results and decisions to go by; 'do(NODE)' sets a node", required=True
-    ),
+    listed("--by NODE", "the results and decisions to go by; 'do(NODE)' sets a node"),
     flag("--icer", "rank the rows by two questions, a cost and then an effect"),
     _FRACTIONS,
     options.chart("the cost-effectiveness plane, with --icer"),

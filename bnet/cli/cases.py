@@ -135,7 +135,7 @@ def sample(arguments: Namespace) -> None:
 
 @command(
     """bnet draft cases.csv -o draft.bn
-    bnet draft cases.csv -o ordered.bn --tiers Condition 'Test Retest' --forbid 'Retest->Test'
+    bnet draft cases.csv -o ordered.bn --tiers Condition Test,Retest --forbid 'Retest->Test'
     bnet draft cases.csv -o classifier.bn --target Condition
     bnet draft cases.csv -o more.bn --from networks/screening.bn --json""",
     _READING,
@@ -145,9 +145,7 @@ def sample(arguments: Namespace) -> None:
         "--from MODEL", "keep this model's nodes, arrows and text, and propose more", dest="start"
     ),
     option("-t --target NODE", "draft a classifier for this node, and cross-validate it"),
-    listed(
-        "--tiers NODES", "groups such as 'Age Sex' Disease: no arrow points into an earlier one"
-    ),
+    listed("--tiers NODES", "groups such as Age,Sex Disease: no arrow points into an earlier one"),
     listed("--forbid ARROW", "arrows not to draw, such as 'Test->Disease' or '*->Age'"),
     option(
         "--max-parents N", "the most for a node (default: any; 2 with --target)", type=options.whole

@@ -177,6 +177,13 @@ class Declarer:
                     self.names.faulty.add(copy.prefix)
                 if isinstance(statement, definitions.NodeDefinition):
                     self.failed.add(statement)
+        heads = [s.head for s in module.statements if isinstance(s, definitions.NodeDefinition)]
+        repeats = {head.name for head in heads if head.pieces}
+        for name in [head.name for head in heads if not head.pieces and head.name in repeats]:
+            self.notes[
+                f"`{name}` alone means the node of that name, and not the members of the repeat "
+                f"`{name}[...]`; rename one of them"
+            ] = None
         return scope
 
     def _nodes(self, definition: definitions.NodeDefinition, scope: Scope, statement: int) -> None:

@@ -49,7 +49,7 @@ class QuestionGrounder(Grounder):
     def _plain_leaf(self, leaf: Formula, many: bool) -> list[Formula]:
         if not isinstance(leaf, Reference):
             return super()._leaf(leaf, many)
-        if not (names := self._utilities(leaf)):
+        if not (names := self._utilities(leaf, many)):
             return super()._leaf(leaf, many)
         values: list[Formula] = [Value(name, leaf.at) for name in names]
         return values if many else [total(values, leaf.at)]
@@ -58,17 +58,22 @@ class QuestionGrounder(Grounder):
         return [with_values(own, self._as_number) for own in self._plain_leaf(leaf, many)]
 
     def _subjects(self, formula: Formula, many: bool) -> list[str] | None:
-        if not (isinstance(formula, Reference) and self._utilities(formula)):
+        if not (isinstance(formula, Reference) and self._utilities(formula, many)):
             return super()._subjects(formula, many)
         found = self._leaf(formula, many)
         nodes = [x.node for x in found if isinstance(x, Value)]
         return nodes if len(nodes) == len(found) else None
 
-    def _utilities(self, reference: Reference) -> list[str]:
+    def _utilities(self, reference: Reference, many: bool) -> list[str]:
         names, scope = self.names, self.scope
         found = [names.find(path) for path in scope.paths(reference, scope.copy.prefix, True)]
         kinds = {name and names.domains[name].kind for name in found}
-        return [name for name in found if name] if kinds == {model.Kind.UTILITY} else []
+        are_utilities = kinds == {model.Kind.UTILITY}
+        if names.is_finished and (many or are_utilities) and not reference.pieces[-1].indices:
+            for name in [name for name in found if name in names.members]:
+                message = f"`{name}` is the name of one node, and of a repeat"
+                raise Fault("ambiguous", message, reference.at, "rename the single one")
+        return [name for name in found if name] if are_utilities else []
 
     def _as_number(self, value: Value) -> Formula:
         if self.names.domains[value.node].kind is not model.Kind.UTILITY:

@@ -598,8 +598,9 @@ FAMILIES = {
         (
             Form(("shape", "rate"), 1, lambda shape, rate: (shape, 0, 1 / rate)),
             Form(("shape", "scale"), 1, lambda shape, scale: (shape, 0, scale)),
+            Form(("mean", "sd"), 0, lambda mean, sd: ((mean / sd) ** 2, 0, sd / mean * sd)),
         ),
-        "gamma(shape: 2, rate: 0.5) or gamma(shape: 2, scale: 2)",
+        "gamma(shape: 2, rate: 0.5), gamma(shape: 2, scale: 2) or gamma(mean: 4, sd: 3)",
         support=lambda shape: (0, np.inf),
         log_density=_gamma_density,
         log_tails=lambda x, shape: _logs(special.gammainc(shape, x), special.gammaincc(shape, x)),

@@ -429,3 +429,17 @@ def test_the_slope_of_a_quantile_when_a_named_distribution_is_set():
     # Without memory, the value is 5 more than an exponential one.
     assert found.value == approx(5 + 10 * math.log(10))
     assert {x[0]: x.derivative for x in found.derivatives}["m"] == approx(math.log(10), rel=1e-5)
+
+
+def test_a_name_of_both_a_node_and_a_repeat_is_not_summed():
+    text = """node S[1..2] (a, b) ~ 0.5, rest
+        node S (a, b) ~ 0.1, rest
+        utility Cost[t in 1..2] = -10 * (S[t] = a)
+        utility Cost = -1"""
+    with pytest.warns(bnet.Note, match="alone means the node of that name"):
+        network = bnet.loads(text)
+    for question in ("E(Cost)", "E(sum(Cost))", "P(Cost < 0)", "P(any(S = a))"):
+        with pytest.raises(bnet.BnetError, match="of one node, and of a repeat"):
+            bnet.ask(network, question)
+    (row,) = bnet.table(network, ["E(sum(Cost[1..2]))", "P(S = a)"]).rows
+    assert [*row.values.values()] == approx([-10, 0.1])

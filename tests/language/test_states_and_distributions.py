@@ -91,6 +91,7 @@ SIGMA = math.sqrt(math.log(1 + 1 / 4))
         ("lognormal(sd: 1, mean: 2)", stats.lognorm(SIGMA, scale=2 / math.sqrt(1.25))),
         ("gamma(shape: 2, rate: 4)", stats.gamma(2, scale=0.25)),
         ("gamma(shape: 2, scale: 4)", stats.gamma(2, scale=4)),
+        ("gamma(mean: 6, sd: 3)", stats.gamma(4, scale=1.5)),
         ("exponential(mean: 4)", stats.expon(scale=4)),
         ("exponential(rate: 4)", stats.expon(scale=0.25)),
         ("weibull(shape: 1.5, scale: 2)", stats.weibull_min(1.5, scale=2)),

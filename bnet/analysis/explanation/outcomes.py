@@ -84,7 +84,7 @@ class Outcomes(Result):
 def table(
     network: Network,
     target: Target | Sequence[Target] | None,
-    by: Names,
+    by: Names = (),
     given: Given = None,
     *,
     icer: bool = False,
@@ -99,7 +99,8 @@ def table(
             `"E(Cost)"`, or a list of them. For a model with decisions, None means the expected
             utility.
         by: The nodes or expressions to go by. A decision among them, or in one of them, is fixed
-            to each option in turn, and `"do(Drug)"` sets any node to each of its states.
+            to each option in turn, and `"do(Drug)"` sets any node to each of its states. Without
+            any, several questions make one row.
         given: The findings.
         icer: Whether to rank the rows by two questions, a cost and an effect, in `standings`.
         fractions: Whether to work out the result's `fractions` too, in exact arithmetic.
@@ -114,8 +115,8 @@ def table(
     """
     layout, targets = Layout(network, by, given, options), several(target)
     first, *others = targets.values()
-    if not layout.columns:
-        raise QueryError("a table needs other nodes to go by")
+    if not layout.columns and (icer or not others):
+        raise QueryError("a table needs other nodes to go by", help="name them with --by")
     is_node = isinstance(first, str) and not (
         is_question(network, first) or is_event(network, first)
     )
