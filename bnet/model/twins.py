@@ -141,6 +141,8 @@ class _Builder:
         copied = (changed | {*had}) & _above(model.nodes, seen, fixed)
         names = [name for name in model.order if name in copied]
         self.factual = {name: self._free(f"{name} as it was") for name in names}
+        # A node that is set to what it was needs its copy only for its own finding.
+        self._differing = {name: copy for name, copy in self.factual.items() if name not in same}
         for name in names:
             self._copy(name, name in needed and name not in had)
 
@@ -153,8 +155,8 @@ class _Builder:
         if is_shared:
             self.nodes[name] = node = self._with_noise_apart(node)
             self.origins[copy] = self.origins.get(name, Origin(name))
-        parents = tuple([self.factual.get(parent, parent) for parent in node.parents])
-        own = _renamed(node.distribution, self.factual)
+        parents = tuple([self._differing.get(parent, parent) for parent in node.parents])
+        own = _renamed(node.distribution, self._differing)
         self.nodes[copy] = Node(copy, node.states, parents, own, scale=node.scale)
 
     def _noise(self, text: str, states: Sequence[str], own: Distribution) -> str:

@@ -317,3 +317,12 @@ def test_explaining_a_counterfactual_before_its_cause_is_known(example):
     # Of those who recovered, the untreated and 64.4% of the treated would have without the drug.
     treated = bnet.probability(network, "P(Drug = yes)", "Recovery=yes")
     assert (first.posterior, last.posterior) == approx((1 - treated * 0.3560, 1), abs=1e-4)
+
+
+def test_a_cause_that_is_set_to_what_it_was():
+    network = bnet.loads("""node A (y, n) ~ 0.2, rest
+        node U bins (0, 1) ~ uniform
+        node B (y, n) when U < 0.25 + 0.5 * (A = y)
+        node C (y, n) when B = y and 2 * U < 1""")
+    found = bnet.probability(network, "P(C = y | had(A = n), had(B = y), A = n, B = n)")
+    assert found == approx(1 / 3)
