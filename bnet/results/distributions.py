@@ -141,7 +141,8 @@ class Marginal(dict[str, float]):
     def interval(self, mass: float = 0.95) -> tuple[float, float]:
         """The narrowest range of states that leaves at most half of the rest on either side.
 
-        Inside intervals that come from a named distribution, its ends are quantiles.
+        Inside intervals that come from a named distribution, its ends are quantiles. The states
+        of a node that is computed from intervals are midpoints: ask for its `quantile(...)`.
         """
         if (inside := self._inside()) and (ends := inside.interval(tail_outside(mass))):
             return ends

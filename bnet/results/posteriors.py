@@ -145,7 +145,9 @@ class Posteriors(Mapping[str, Marginal | Mixture], Result):
         yield Styled(name)
         if belief.is_numeric:
             mean, sd, low, high = belief.moment_texts(self.interval)
-            yield f"  mean {mean}, sd {sd}, {100 * self.interval:.10g}% interval {low} to {high}"
+            ends = f"{100 * self.interval:.10g}% interval {low} to {high}"
+            is_coarse = getattr(belief.node.distribution, "is_at_midpoints", False)
+            yield f"  mean {mean}, sd {sd}, {ends}" + " (at midpoints)" * is_coarse
         if isinstance(belief, Marginal):
             is_long = belief.is_numeric and len(belief) > _MOST_NUMERIC_STATES_LISTED
             rows = zip(belief, belief.values(), belief.chance_texts())
