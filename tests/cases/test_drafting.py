@@ -239,3 +239,9 @@ def test_a_title_may_hold_several_lines(tmp_path, place, separator):
     path.write_text("".join(separator.join(row) + "\n" for row in rows))
     nodes = bnet.draft(path).network.nodes
     assert {name: node.states for name, node in nodes.items()} == dict.fromkeys(titles, ("a", "b"))
+
+
+@pytest.mark.parametrize("count", [30, 60, 95])
+def test_no_cell_bears_the_rounding_of_the_others(count):
+    network = bnet.draft({"V": [f"s{n}" for n in range(count)] * 100}).network
+    assert list(bnet.query(network)["V"].values()) == approx([1 / count] * count, abs=1e-3)

@@ -333,8 +333,9 @@ def _counts(columns: list[Any], shape: tuple[int, ...], weights: Array) -> Array
 def _rounded(table: Table) -> Table:
     """To three places, or more where the least of a row would not keep two digits."""
     scales = 10 ** np.maximum(3, 1 - np.floor(np.log10(table.rows.min(1, keepdims=True))))
-    units = np.rint(table.rows * scales)
-    units[np.arange(len(units)), units.argmax(1)] += scales[:, 0] - units.sum(1)
+    units, left = np.divmod(table.rows * scales, 1)
+    # The cells that lost most go up, as many as make the row add up to 1.
+    units += (-left).argsort(kind="stable").argsort() < scales - units.sum(1, keepdims=True)
     if table.worth is None:
         return table
     return Table(
