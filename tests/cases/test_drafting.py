@@ -245,3 +245,26 @@ def test_a_title_may_hold_several_lines(tmp_path, place, separator):
 def test_no_cell_bears_the_rounding_of_the_others(count):
     network = bnet.draft({"V": [f"s{n}" for n in range(count)] * 100}).network
     assert list(bnet.query(network)["V"].values()) == approx([1 / count] * count, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "states"),
+    [
+        ("P,Q", "a,c,\nb,d,\n", {"P": ("a", "b"), "Q": ("c", "d")}),
+        ("Mass, kg;Q", "1,5;c\n2,5;d\n", {"Mass, kg": ("1.5", "2.5"), "Q": ("c", "d")}),
+        ("Town, land\tQ", "a, x\tc\nb, y\td\n", {"Town, land": ("a, x", "b, y"), "Q": ("c", "d")}),
+        ("Study,2020\nP,Q,R", "a,c,e\nb,d,e\n", {"P": ("a", "b"), "Q": ("c", "d")}),
+    ],
+)
+def test_the_header_is_told_by_its_shape(tmp_path, header, rows, states):
+    (path := tmp_path / "cases.csv").write_text(f"{header}\n{rows * 20}")
+    found = bnet.draft(path)
+    assert {name: node.states for name, node in found.network.nodes.items()} == states
+    assert found.cases == 40
+
+
+@pytest.mark.parametrize("header", ["P,Q\n", "P,,,\n", "1,2,3\n"])
+def test_a_case_is_not_taken_for_the_header(tmp_path, header):
+    (path := tmp_path / "cases.csv").write_text(header + "1,a,c\n2,b,d\n" * 20)
+    with pytest.raises(bnet.DataError, match="no row of titles"):
+        bnet.draft(path)

@@ -53,22 +53,41 @@ class _AnyTitles(Titles):
         )
 
     def find_header(self, lines: Sequence[Sequence[Sequence[str]]]) -> tuple[int, int] | None:
-        """The first full line, as split in the way that gives most lines one width."""
+        """The first full line, as split in the way that gives most lines one width.
+
+        Other separators come before the comma, which also stands in titles and in numbers.
+        """
         found = []
         for way in range(len(lines[0]) if lines else 0):
             rows = [[cell.strip() for cell in splits[way]] for splits in lines]
-            filled = [sum(map(bool, row)) for row in rows]
-            widths = Counter([len(row) for row, own in zip(rows, filled) if own])
+            widths = Counter([len(row) for row in rows if any(row)])
             width = max(widths, key=lambda own: (widths[own], own), default=0)
-            for number, row in enumerate(rows if width else ()):
-                is_full = 2 * filled[number] > max(filled) or (all(row[1:]) and row[:1] == [""])
-                if len(row) >= width and filled[number] and is_full:
-                    if not all(
-                        state_number(cell.replace(",", ".")) is not None for cell in row if cell
-                    ):
-                        found.append((width > 1, widths[width], width, -way, number))
-                    break
-        return (max(found)[-1], -max(found)[-2]) if found else None
+            if width and (number := _first_full(rows, width)) is not None:
+                found.append((width > 1, widths[width], width > 1 and way > 0, width, -way, number))
+        if not found:
+            return None
+        number, way = max(found)[-1], -max(found)[-2]
+        rows = [[cell.strip() for cell in splits[way]] for splits in lines]
+        return None if _is_case(rows, number) else (number, way)
+
+
+def _first_full(rows: Sequence[Sequence[str]], width: int) -> int | None:
+    """The first row that reaches the table's last filled column, and is mostly filled."""
+    filled = [sum(map(bool, row)) for row in rows]
+    last = max(place for row in rows if len(row) == width for place, x in enumerate(row) if x)
+    for number, row in enumerate(rows):
+        is_full = 2 * filled[number] > max(filled) or (all(row[1:]) and not any(row[:1]))
+        if len(row) > last and filled[number] and is_full:
+            return number
+    return None
+
+
+def _is_case(rows: Sequence[Sequence[str]], number: int) -> bool:
+    """Whether a row is all numbers, or follows what may be the header and recurs in the cases."""
+    own = rows[number]
+    recurs = any(x and x == y for row in rows[number + 1 :] for x, y in zip(own, row))
+    is_numeric = all(state_number(cell.replace(",", ".")) is not None for cell in own if cell)
+    return is_numeric or (recurs and any(map(any, rows[:number])))
 
 
 class _Tally:
