@@ -268,3 +268,14 @@ def test_a_case_is_not_taken_for_the_header(tmp_path, header):
     (path := tmp_path / "cases.csv").write_text(header + "1,a,c\n2,b,d\n" * 20)
     with pytest.raises(bnet.DataError, match="no row of titles"):
         bnet.draft(path)
+
+
+@pytest.mark.parametrize("count", [3, 200])
+@pytest.mark.parametrize(("separator", "thousands", "decimal"), [";.,", "\t,."])
+def test_a_doubtful_mark_is_asked_for(tmp_path, count, separator, thousands, decimal):
+    prices = [f"{500 + 750 * n:,}".replace(",", thousands) for n in range(count)] * 4
+    rows = [f"{price}{separator}north\n" for price in prices]
+    (path := tmp_path / "cases.csv").write_text(f"Price{separator}Site\n{''.join(rows)}")
+    with pytest.raises(bnet.DataError, match="may be decimal or mark thousands"):
+        bnet.draft(path)
+    assert "Price" in bnet.draft(path, decimal=decimal).network.nodes

@@ -149,6 +149,8 @@ def _numbers(cells: Sequence[Any], decimals: Decimals) -> Array:
     numbers = decimals.plain_numbers(cells)[:-1]
     for at in np.flatnonzero(np.isnan(numbers)).tolist():
         text = plain(cell_text(cells[at])).strip()
+        if isinstance(cells[at], str) and decimals.doubt(text):
+            text = re.sub("[.,]", "", text)  # no word; the second reading asks for the mark
         number = decimals.number(text) if isinstance(cells[at], str) else state_number(text)
         numbers[at] = np.nan if number is None else number
     return np.where(np.isinf(numbers), np.nan, numbers)
