@@ -279,3 +279,11 @@ def test_a_doubtful_mark_is_asked_for(tmp_path, count, separator, thousands, dec
     with pytest.raises(bnet.DataError, match="may be decimal or mark thousands"):
         bnet.draft(path)
     assert "Price" in bnet.draft(path, decimal=decimal).network.nodes
+
+
+def test_a_header_that_comes_again_gives_no_states(tmp_path):
+    (path := tmp_path / "cases.csv").write_text(("P,Q\n" + "a,1\nb,2\n" * 30) * 2)
+    with pytest.raises(bnet.DataError, match="`P` has no state `P`"):
+        bnet.draft(path)
+    ticked = bnet.draft({"Fever": ["Fever", "none"] * 20})
+    assert {*ticked.network.nodes["Fever"].states} == {"Fever", "none"}

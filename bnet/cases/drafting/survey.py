@@ -193,6 +193,7 @@ def survey(cases: Any, written: Network, ignore: Collection[str], reading: Readi
             foot = _labels(chunk)
     if twice := [name for name, count in Counter([names[n] for n in tallies]).items() if count > 1]:
         raise DataError(f"two columns have the title `{twice[0]}`")
+    _drop_titles([(plain(source.titles[place]).strip(), own) for place, own in tallies.items()])
     for place, own in tallies.items() if reading.get("totals") != "keep" else ():
         # With no state of its own, such a row is a total or a fault, as it is to `fit`.
         for word in [*own.words] if place < LABEL_COLUMNS else ():
@@ -211,6 +212,16 @@ def survey(cases: Any, written: Network, ignore: Collection[str], reading: Readi
     for name in sorted(found.keys() - left_out.keys()):
         _note_slips(name, by_name[name].words)
     return Survey([node for node in found.values() if isinstance(node, Node)], left_out)
+
+
+def _drop_titles(columns: Sequence[tuple[str, _Tally]]) -> None:
+    """A header that comes again, as in files that were joined, is a fault and gives no states."""
+    if all(
+        own.is_text or 0 < _RARE * own.words[title] < own.words.total() + own.weights.sum()
+        for title, own in columns
+    ):
+        for title, own in columns:
+            del own.words[title]
 
 
 def note_left_out(left_out: Mapping[str, str]) -> None:
