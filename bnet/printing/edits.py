@@ -77,6 +77,14 @@ def word_before(text: str, keyword: str, clause: Placed) -> int:
     return text.rindex(keyword, 0, clause.start)
 
 
+def saying_whole(text: str, statement: Declaration, node: Node) -> Iterator[Edit]:
+    """For when other numbers take the place of the distribution that made the intervals whole."""
+    states = statement.states
+    if isinstance(node.scale, Intervals) and node.scale.is_whole and states and not states.marks:
+        at = text.index("(", states.start)
+        yield Edit(at, at, "whole " if text[at - 1].isspace() else " whole ")
+
+
 # Parameters, `expect` lines and the paths of parts
 
 
@@ -154,8 +162,7 @@ class RowEditor:
         """`given` has the parents that the statement lists for its first node."""
         rows = list(_rows(self.text, body))
         self.inputs = self._inputs(chain(node.given, *[row.cells for row in rows]))
-        if isinstance(scale := self.group[0].scale, Intervals) and scale.is_whole:
-            yield from self._saying_whole(node.states)
+        yield from saying_whole(self.text, node, self.group[0])
         if self.text[body.start] == "{":
             if any(parent.name not in given for parent in self.parents):
                 yield self._naming_parents(node, body)
@@ -174,12 +181,6 @@ class RowEditor:
 
     def _as_written(self, place: Placed) -> Expression:
         return verbatim(self.text[place.start : place.end], "add")
-
-    def _saying_whole(self, states: tree.Operation | None) -> Iterator[Edit]:
-        """Learnt numbers take the place of the distribution that made the intervals whole."""
-        if states and not states.marks:
-            at = self.text.index("(", states.start)
-            yield Edit(at, at, "whole " if self.text[at - 1].isspace() else " whole ")
 
     def _naming_parents(self, node: Declaration, body: Placed) -> Edit:
         """A parent that only cells use must label rows too, so that some can keep their formula."""

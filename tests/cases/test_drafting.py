@@ -287,3 +287,11 @@ def test_a_header_that_comes_again_gives_no_states(tmp_path):
         bnet.draft(path)
     ticked = bnet.draft({"Fever": ["Fever", "none"] * 20})
     assert {*ticked.network.nodes["Fever"].states} == {"Fever", "none"}
+
+
+def test_counts_stay_whole_when_their_node_gets_a_parent():
+    written = bnet.loads("node N bins (0, 1, 3) ~ binomial(3, 0.5)")
+    table = {"A": ["a", "b"] * 49, "N": [0, 2] * 49}
+    network = bnet.draft(table, start=written, tiers=["A"]).network
+    assert network.nodes["N"].parents == ("A",)
+    assert bnet.expectation(network, "E(N)") == approx(0.5 * 0 + 0.5 * 2)

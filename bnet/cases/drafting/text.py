@@ -6,7 +6,7 @@ from bnet.compiler.recipe import TextRecipe
 from bnet.model import Network, Node, Pending, Table
 from bnet.printing import printer, trees
 from bnet.printing.declarations import declaration
-from bnet.printing.edits import Edit, edited, word_before
+from bnet.printing.edits import Edit, edited, saying_whole, word_before
 from bnet.syntax.parser import statement_at
 from bnet.syntax.source import Source
 from bnet.syntax.tree import Declaration
@@ -69,7 +69,7 @@ def _with_parents(text: str, line: int, statement: Declaration, old: Node, new: 
         word_before(text, "given", statement.given[0]) if statement.given else statement.body.start
     )
     clause = printer.given_clause(list(map(trees.reference, new.parents)))
-    edits = [Edit(first, statement.end, f"{clause} ~ ?")]
+    edits = [*saying_whole(text, statement, old), Edit(first, statement.end, f"{clause} ~ ?")]
     if isinstance(old.distribution, Table):
         lines = [
             "With fewer parents, it was written as:",
