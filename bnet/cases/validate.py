@@ -171,12 +171,16 @@ def validate(
     return judged(node.name, node.states, folds, parts)
 
 
+def are_counts(weights: Array) -> bool:
+    return bool((weights % 1 == 0).all() and weights.sum() < _MOST_CASES_DEALT)
+
+
 def dealt(truths: Any, weights: Array, folds: int, seed: int) -> Iterator[Array]:
     """For each fold, how much of each row's weight it holds.
 
     A row of whole weight stands for that many cases, which may go to different folds.
     """
-    is_whole = (weights % 1 == 0).all() and weights.sum() < _MOST_CASES_DEALT
+    is_whole = are_counts(weights)
     left = np.where(truths >= 0, weights if is_whole else 1, 0).astype(np.int64)
     if not 2 <= folds <= left.sum():
         raise QueryError(

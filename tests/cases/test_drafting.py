@@ -295,3 +295,8 @@ def test_counts_stay_whole_when_their_node_gets_a_parent():
     network = bnet.draft(table, start=written, tiers=["A"]).network
     assert network.nodes["N"].parents == ("A",)
     assert bnet.expectation(network, "E(N)") == approx(0.5 * 0 + 0.5 * 2)
+
+
+def test_like_cases_of_fractional_weight_go_to_different_folds():
+    table = {"T": [*"aaaabbbb"] * 50, "X": [*"xxxyxyyy"] * 50, "w": [1.01] * 400}
+    assert bnet.draft(table, target="T", weight="w").validation.accuracy == approx(3 / 4)

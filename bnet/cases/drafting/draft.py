@@ -22,7 +22,7 @@ from bnet.cases.opening import open_cases
 from bnet.cases.reading import Cases, Reading, Rows
 from bnet.cases.rewriting import recompiled, rewritten
 from bnet.cases.statistics import Partitions, distinct
-from bnet.cases.validate import Validation, dealt, judged, scored
+from bnet.cases.validate import Validation, are_counts, dealt, judged, scored
 from bnet.compiler.recipe import TextRecipe
 from bnet.errors import DataError, Note, QueryError, TooLarge, note
 from bnet.model import Array, Intervals, Network, Node, Pending, Table
@@ -150,7 +150,11 @@ def draft(
     if count < _FEW_CASES:
         note(f"{count:.10g} cases can show only the strongest arrows, and give rough tables")
     # In one order, so that nothing depends on that of the file.
-    rows = distinct(rows._replace(columns=dict(sorted(rows.columns.items()))))
+    rows = rows._replace(columns=dict(sorted(rows.columns.items())))
+    if target is None or are_counts(rows.weights):
+        rows = distinct(rows)
+    else:  # merged, all cases that are alike would go to one fold
+        rows = rows.taken(np.lexsort([rows.weights, *rows.columns.values()]))
     aim = None if target is None else find_node(outline, target).name
     if aim and not (aim in rows.columns and outline.nodes[aim].states):
         raise DataError(f"a classifier needs a column with the states of `{aim}`")
