@@ -300,3 +300,8 @@ def test_counts_stay_whole_when_their_node_gets_a_parent():
 def test_like_cases_of_fractional_weight_go_to_different_folds():
     table = {"T": [*"aaaabbbb"] * 50, "X": [*"xxxyxyyy"] * 50, "w": [1.01] * 400}
     assert bnet.draft(table, target="T", weight="w").validation.accuracy == approx(3 / 4)
+
+
+def test_words_that_differ_in_case_are_merged_with_a_note():
+    with pytest.warns(bnet.Note, match="`AA` as `Aa`, `aa` as `Aa`"):
+        bnet.draft({"Gene": ["AA", "Aa", "Aa", "aa", "failed"] * 20})

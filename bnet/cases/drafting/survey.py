@@ -209,8 +209,9 @@ def survey(cases: Any, written: Network, ignore: Collection[str], reading: Readi
     found = {name: _node(name, own) for name, own in by_name.items()}
     found |= dict.fromkeys(found.keys() & written.parameters.keys(), "a parameter has that name")
     left_out = {name: why for name, why in found.items() if isinstance(why, str)}
-    for name in sorted(found.keys() - left_out.keys()):
-        _note_slips(name, by_name[name].words)
+    for name, own in by_name.items():
+        if name not in left_out or len(_spellings(own.words)) == 1:
+            _note_slips(name, own.words)
     return Survey([node for node in found.values() if isinstance(node, Node)], left_out)
 
 
@@ -232,6 +233,9 @@ def note_left_out(left_out: Mapping[str, str]) -> None:
 
 def _note_slips(name: str, words: Mapping[str, float]) -> None:
     """A rare word that is nearly a common one stays a state: only a person can tell."""
+    states = {loose(word): word for word in _spellings(words)}
+    if merged := [f"`{x}` as `{states[loose(x)]}`" for x in sorted(words) if x != states[loose(x)]]:
+        note(f"case is ignored in `{name}`, which reads {listing(merged)}")
     for word in sorted(words):
         common = [
             x for x in words if words[x] > _RARE * words[word] and _digits(x) == _digits(word)
