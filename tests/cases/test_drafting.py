@@ -305,3 +305,12 @@ def test_like_cases_of_fractional_weight_go_to_different_folds():
 def test_words_that_differ_in_case_are_merged_with_a_note():
     with pytest.warns(bnet.Note, match="`AA` as `Aa`, `aa` as `Aa`"):
         bnet.draft({"Gene": ["AA", "Aa", "Aa", "aa", "failed"] * 20})
+
+
+@pytest.mark.parametrize("last", ["Total,60,1740,120", "Mean,0.5,14.5,1"])
+def test_a_row_of_totals_leaves_no_trace(tmp_path, last):
+    rows = [f"P{n},{n % 2},{n % 30},1" for n in range(120)]
+    (path := tmp_path / "cases.csv").write_text("\n".join(["name,Ill,Days,Seen", *rows, last]))
+    found = bnet.draft(path)
+    assert found.left_out.keys() == {"name", "Seen"} and found.network.nodes["Days"].scale.is_whole
+    assert dict(bnet.query(found.network)["Ill"]) == approx({"0": 0.5, "1": 0.5})

@@ -131,18 +131,10 @@ def draft(
         raise QueryError(f"a draft gives a column at most {MOST_EDGES // 2} bins, not {bins:,}")
     written = Network(()) if start is None else loads(dumps(start)) if _lacks_text(start) else start
     ignored = [ignore] if isinstance(ignore, str) else [] if ignore is None else list(ignore)
-    nodes, left_out = survey(cases, written, ignored, reading)
-    if len(nodes) > MAX_COLUMNS:
-        raise TooLarge(f"a draft takes at most {MAX_COLUMNS:,} columns, not {len(nodes):,}")
-    if target in left_out:
-        raise DataError(f"`{target}` cannot be the target, since {left_out[target]}")
-    note_left_out(left_out)
-    if not (outline := written.with_nodes(nodes)).nodes:
-        raise DataError("no column is left to make a node of", "a draft needs cases that differ")
-    columns = {t: n for t, n in as_dict(reading.get("columns")).items() if n not in left_out}
-    with open_cases(cases, outline, {**reading, "columns": columns}) as opened:
-        opened.ignore([name for title in ignored if (name := match_name(outline, title))])
-        rows = Rows.joined(list(opened.sound_rows()))
+    opened, rows, left_out = _read(cases, written, ignored, target, [], reading)
+    if opened.totals:  # their numbers are to give no states
+        opened, rows, left_out = _read(cases, written, ignored, target, opened.totals, reading)
+    outline = opened.network
     if (count := float(rows.weights.sum())) < MIN_CASES:
         hint = "write the model by hand, and `fit` it" if len(rows.weights) < MIN_CASES else None
         message = f"a draft needs {MIN_CASES} cases at least, and these count as {count:.10g}"
@@ -167,6 +159,29 @@ def draft(
     validation = drafter.validated(rows, aim, whole(folds, "folds"), seed) if aim else None
     count = int(count) if count.is_integer() else count
     return Draft(network, count, arrows, bic, doubtful, left_out, validation)
+
+
+def _read(
+    cases: object,
+    written: Network,
+    ignored: list[str],
+    target: str | None,
+    totals: list[int],
+    reading: Reading,
+) -> tuple[Cases, Rows, dict[str, str]]:
+    """The cases by the nodes that a survey gives them, and why some columns have none."""
+    nodes, left_out = survey(cases, written, ignored, totals, reading)
+    if len(nodes) > MAX_COLUMNS:
+        raise TooLarge(f"a draft takes at most {MAX_COLUMNS:,} columns, not {len(nodes):,}")
+    if target in left_out:
+        raise DataError(f"`{target}` cannot be the target, since {left_out[target]}")
+    note_left_out(left_out)
+    if not (outline := written.with_nodes(nodes)).nodes:
+        raise DataError("no column is left to make a node of", "a draft needs cases that differ")
+    columns = {t: n for t, n in as_dict(reading.get("columns")).items() if n not in left_out}
+    with open_cases(cases, outline, {**reading, "columns": columns}) as opened:
+        opened.ignore([name for title in ignored if (name := match_name(outline, title))])
+        return opened, Rows.joined(list(opened.sound_rows())), left_out
 
 
 def _lacks_text(network: Network) -> bool:

@@ -161,8 +161,13 @@ class Survey(NamedTuple):
     left_out: dict[str, str]  # by column, why
 
 
-def survey(cases: Any, written: Network, ignore: Collection[str], reading: Reading) -> Survey:
-    """A node for each column that is not ignored, and that names none of the `written` ones."""
+def survey(
+    cases: Any, written: Network, ignore: Collection[str], totals: Sequence[int], reading: Reading
+) -> Survey:
+    """A node for each column that is not ignored, and that names none of the `written` ones.
+
+    `totals` has the numbers of the rows that are known to be no cases.
+    """
     is_path = isinstance(cases, str | os.PathLike) and os.path.exists(cases)
     if is_path and not (os.path.isfile(cases) or os.path.isdir(cases)):
         raise DataError(f"a draft reads its cases twice, and {cases} is no file to read again")
@@ -189,6 +194,7 @@ def survey(cases: Any, written: Network, ignore: Collection[str], reading: Readi
                 {place: own for place, own in tallies.items() if not own.is_text},
                 weight_place,
                 decimals,
+                totals,
             )
             foot = _labels(chunk)
     if twice := [name for name, count in Counter([names[n] for n in tallies]).items() if count > 1]:
@@ -247,7 +253,11 @@ def _note_slips(name: str, words: Mapping[str, float]) -> None:
 
 
 def _add(
-    chunk: Chunk, tallies: Mapping[int, _Tally], weight_place: int | None, decimals: Decimals
+    chunk: Chunk,
+    tallies: Mapping[int, _Tally],
+    weight_place: int | None,
+    decimals: Decimals,
+    totals: Sequence[int],
 ) -> None:
     places = [*tallies, *[weight_place] * (weight_place is not None)]
     columns = [chunk.column(place) for place in places if place is not None]
@@ -255,6 +265,7 @@ def _add(
     weights = np.ones(len(chunk.numbers))
     if weight_place is not None:  # the second reading names a faulty one
         weights = np.fmax(np.append(_numbers(columns[-1].cells, decimals), 0)[columns[-1].which], 0)
+    weights[np.isin(chunk.numbers, totals)] = 0
     for own, column in zip(tallies.values(), columns):
         own.add(column, weights, decimals)
 
