@@ -314,3 +314,9 @@ def test_a_row_of_totals_leaves_no_trace(tmp_path, last):
     found = bnet.draft(path)
     assert found.left_out.keys() == {"name", "Seen"} and found.network.nodes["Days"].scale.is_whole
     assert dict(bnet.query(found.network)["Ill"]) == approx({"0": 0.5, "1": 0.5})
+
+
+def test_netica_s_case_numbers_are_ids(tmp_path):
+    rows = [f"{n} 2 {'ab'[n % 2]}\n" for n in range(30)]
+    (path := tmp_path / "cases.cas").write_text("IDnum NumCases A\n" + "".join(rows))
+    assert [*bnet.draft(path).network.nodes] == ["A"]

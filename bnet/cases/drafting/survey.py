@@ -35,7 +35,7 @@ _FOOT = 10  # rows
 _RARE = 20  # times fewer cases than another word
 _digits = re.compile(r"\d+").findall
 _ID = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|uuid|mrn)$|^(?:no|nr|#|index|row|case|unnamed: 0)\.?$)|[a-z]I[dD]$"
+    r"(?i:(?:^|[\W_])(?:id|uuid|mrn)$|^(?:no|nr|#|index|row|case|idnum|unnamed: 0)\.?$)|[a-z]I[dD]$"
 )
 
 
