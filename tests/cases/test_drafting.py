@@ -320,3 +320,13 @@ def test_netica_s_case_numbers_are_ids(tmp_path):
     rows = [f"{n} 2 {'ab'[n % 2]}\n" for n in range(30)]
     (path := tmp_path / "cases.cas").write_text("IDnum NumCases A\n" + "".join(rows))
     assert [*bnet.draft(path).network.nodes] == ["A"]
+
+
+def test_formulas_that_were_never_calculated_are_no_blank_column(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [["A", "Twice"], *[[n % 2, f"=2*A{n + 2}"] for n in range(20)]]:
+        book.active.append(row)
+    book.save(path := tmp_path / "cases.xlsx")
+    with pytest.raises(bnet.DataError, match="never calculated"):
+        bnet.draft(path)
+    assert [*bnet.draft(path, ignore="Twice").network.nodes] == ["A"]

@@ -44,8 +44,13 @@ class _AnyTitles(Titles):
 
     reads_all = True
 
+    def __init__(self, ignore: Collection[str], weight: str | None) -> None:
+        super().__init__(Network(()), {}, weight)
+        self._ignore = ignore
+
     def places(self, titles: Sequence[str]) -> dict[str, int]:
-        return {}
+        ignored = {place_of(title, titles) for title in self._ignore}
+        return {title: n for n, title in enumerate(titles) if title.strip() and n not in ignored}
 
     def none_match(self, titles: Sequence[str]) -> DataError:
         return DataError(
@@ -171,7 +176,7 @@ def survey(
     is_path = isinstance(cases, str | os.PathLike) and os.path.exists(cases)
     if is_path and not (os.path.isfile(cases) or os.path.isdir(cases)):
         raise DataError(f"a draft reads its cases twice, and {cases} is no file to read again")
-    titles = _AnyTitles(Network(()), {}, reading.get("weight"))
+    titles = _AnyTitles(ignore, reading.get("weight"))
     with open_source(cases, titles, reading) as source:
         names = [plain(title).strip() for title in source.titles]
         weight_place, decimals = (
