@@ -341,6 +341,10 @@ class Scope:
     ) -> list[str]:
         """The names that a reference spells. With `many`, a repeat stands for its members."""
         found, names = [prefix], self.names
+        if many and spreads and reference.pieces[1:]:  # a node `X.a` comes before `X[1].a`
+            exact = self.paths(reference, prefix, many, spreads=False)
+            if all(path in names.domains or path in names.waiting for path in exact):
+                return exact
         for place, (name, indices) in enumerate(reference.pieces):
             found = [path + "." * bool(place) + name for path in found]
             if indices:

@@ -85,8 +85,12 @@ def state_number(text: str) -> float | None:
     """The value of a state that is written as a number, such as `3`, `-0.5` or `10%`."""
     if not _NUMBER.fullmatch(text):
         return None
-    value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    return value if math.isfinite(value) else None
+    if not math.isfinite(value := float(text.removesuffix("%"))):
+        return None
+    if text.endswith("%"):  # 2.8 / 100 is less than 0.028, which may be an edge
+        digits, _, power = repr(value).partition("e")
+        return float(f"{digits}e{int(power or 0) - 2}")
+    return value
 
 
 def loose(text: str) -> str:

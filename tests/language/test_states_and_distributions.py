@@ -154,3 +154,20 @@ def test_an_edge_that_is_a_fraction_is_found_by_its_value_and_by_its_name():
         f"C = {network.nodes['C'].states[1]}",
     ):
         assert bnet.probability(network, f"P({event})") == pytest.approx(1 / 3)
+
+
+def test_a_percentage_on_an_edge_falls_above_it():
+    network = bnet.loads("node R bins (0..1 step 0.001) ~ uniform")
+    for n in range(1, 1000):
+        found = bnet.query(network, "R", {"R": f"{n // 10}.{n % 10}%"})["R"]
+        assert found.probabilities[n] == 1
+
+
+def test_a_dotted_name_is_that_node_before_the_members_of_a_repeat():
+    network = bnet.loads("""node X[1].a (y, n) ~ 0.9, rest
+        node X.a (y, n) ~ 0.2, rest
+        node C (y, n) given X.a {
+          y: 1, 0
+          n: 0, 1
+        }""")
+    assert bnet.probability(network, "P(C = y)") == pytest.approx(0.2)
