@@ -330,3 +330,9 @@ def test_formulas_that_were_never_calculated_are_no_blank_column(tmp_path):
     with pytest.raises(bnet.DataError, match="never calculated"):
         bnet.draft(path)
     assert [*bnet.draft(path, ignore="Twice").network.nodes] == ["A"]
+
+
+def test_a_filled_column_without_a_title_gets_a_note(tmp_path):
+    (path := tmp_path / "cases.csv").write_text("A,,B,\n" + "a,x,a,\nb,y,b,\n" * 60)
+    with pytest.warns(bnet.Note, match="there is no title: `column 2`$"):
+        assert {*bnet.draft(path).network.nodes} == {"A", "B"}

@@ -189,7 +189,7 @@ def survey(
         tallies = {
             place: _Tally()
             for place, name in enumerate(names)
-            if name and place not in skipped and match_name(written, name) is None
+            if place not in skipped and match_name(written, name) is None
         }
         foot: set[str] = set()
         for chunk in source.chunks():
@@ -202,6 +202,7 @@ def survey(
                 totals,
             )
             foot = _labels(chunk)
+    untitled = {place: tallies.pop(place) for place in [*tallies] if not names[place]}
     if twice := [name for name, count in Counter([names[n] for n in tallies]).items() if count > 1]:
         raise DataError(f"two columns have the title `{twice[0]}`")
     _drop_titles([(plain(source.titles[place]).strip(), own) for place, own in tallies.items()])
@@ -220,6 +221,8 @@ def survey(
     found = {name: _node(name, own) for name, own in by_name.items()}
     found |= dict.fromkeys(found.keys() & written.parameters.keys(), "a parameter has that name")
     left_out = {name: why for name, why in found.items() if isinstance(why, str)}
+    filled = [place for place, own in untitled.items() if own.words or own.numbers.size]
+    note_left_out({f"column {place + 1}": "there is no title" for place in filled})
     for name, own in by_name.items():
         if name not in left_out or len(_spellings(own.words)) == 1:
             _note_slips(name, own.words)
