@@ -79,7 +79,7 @@ def _trees(corpus, folder, names, kind="faulttrees"):
 
 
 def _probabilities(trees):
-    columns = ["bnet s", "MiB", "relative difference", "SCRAM s"]
+    columns = ["bnet s", "MiB", "relative difference", "SCRAM s", "bnet's command s"]
     harness.print_header("Fault trees: load and top event", "tree", *columns)
     times, both = {}, []
     for name, path, answer in trees:
@@ -91,15 +91,16 @@ def _probabilities(trees):
             harness.print_row(name, ours, "", "", theirs)
             continue
         times[name], peak, found = ours
-        harness.print_row(
-            name, times[name], peak, f"{abs(found / answer['probability'] - 1):.0e}", theirs
-        )
+        cells = [times[name], peak, f"{abs(found / answer['probability'] - 1):.0e}", theirs]
         if not isinstance(theirs, str) and name not in _PATIENCE:
-            both.append((times[name], theirs))
+            cells.append(harness.command("query", path, answer["top"], repeats=3).seconds)
+            both.append((times[name], theirs, cells[-1]))
+        harness.print_row(name, *cells)
     if both:
-        ours, theirs = map(sum, zip(*both))
+        ours, theirs, whole = map(sum, zip(*both))
         print(
-            f"\nOn the {len(both)} that SCRAM solves in time: {ours:.1f} s against {theirs:.1f} s."
+            f"\nOn the {len(both)} that SCRAM solves in time: {ours:.2f} s, or {whole:.2f} s as "
+            f"whole commands, against {theirs:.2f} s."
         )
     return times
 
