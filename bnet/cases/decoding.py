@@ -361,7 +361,7 @@ class Decoder:
             message = f"{text} is in no interval of `{node.name}`, which run from {low:.15g} to "
             return Problem(f"{message}{high:.15g}", place)
         message = f"`{node.name}` has no state `{text}`; it has {listing(node.states, 6)}"
-        return Problem(message, place, hint)
+        return Problem(message, place, hint or "--map says what a cell stands for")
 
 
 def is_blank(codes: Any) -> Any:

@@ -178,11 +178,11 @@ class Declarer:
                 if isinstance(statement, definitions.NodeDefinition):
                     self.failed.add(statement)
         heads = [s.head for s in module.statements if isinstance(s, definitions.NodeDefinition)]
-        repeats = {head.name for head in heads if head.pieces}
-        for name in [head.name for head in heads if not head.pieces and head.name in repeats]:
+        kinds = {(head.name, any(piece.indices for piece in head.pieces)) for head in heads}
+        for name in sorted(name for name, repeats in kinds if repeats and (name, False) in kinds):
             self.notes[
-                f"`{name}` alone means the node of that name, and not the members of the repeat "
-                f"`{name}[...]`; rename one of them"
+                f"`{name}` alone means the node of that name, and not the members of the repeat; "
+                "rename one of them"
             ] = None
         return scope
 

@@ -69,8 +69,8 @@ class QuestionGrounder(Grounder):
         found = [names.find(path) for path in scope.paths(reference, scope.copy.prefix, True)]
         kinds = {name and names.domains[name].kind for name in found}
         are_utilities = kinds == {model.Kind.UTILITY}
-        if names.is_finished and (many or are_utilities) and not reference.pieces[-1].indices:
-            for name in [name for name in found if name in names.members]:
+        for name in found if many or are_utilities else ():
+            if name and names.is_ambiguous(name):
                 message = f"`{name}` is the name of one node, and of a repeat"
                 raise Fault("ambiguous", message, reference.at, "rename the single one")
         return [name for name in found if name] if are_utilities else []
@@ -217,6 +217,9 @@ class NetworkNames(Names):
     @property
     def members(self) -> dict[str, dict[str, None]]:
         return self.network.derived(_members)
+
+    def is_ambiguous(self, name: str) -> bool:
+        return name in self.network.repeats
 
     def known(self) -> Iterator[str]:
         return chain(self.members, self.network.declared)

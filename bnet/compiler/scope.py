@@ -133,6 +133,10 @@ class Names:
         self.compared.update(reads)
         return self.helpers.setdefault(helper, helper)
 
+    def is_ambiguous(self, name: str) -> bool:
+        """Whether a node has a repeat's name. A model's own text then means the node."""
+        return False
+
     def is_declared(self, name: str) -> bool:
         return name not in self.helpers and self.has(name)
 
@@ -343,7 +347,7 @@ class Scope:
         found, names = [prefix], self.names
         if many and spreads and reference.pieces[1:]:  # a node `X.a` comes before `X[1].a`
             exact = self.paths(reference, prefix, many, spreads=False)
-            if all(path in names.domains or path in names.waiting for path in exact):
+            if all(map(names.find, exact)):
                 return exact
         for place, (name, indices) in enumerate(reference.pieces):
             found = [path + "." * bool(place) + name for path in found]

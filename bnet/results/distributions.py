@@ -28,6 +28,11 @@ def _html(block: Block) -> str:
     return Report(dict, lambda: Records((), ()), lambda: [block]).html()
 
 
+def is_at_midpoints(belief: "Marginal | Mixture") -> bool:
+    """Whether its states, and so its credible interval, stand for intervals by their midpoints."""
+    return bool(getattr(belief.node.distribution, "is_at_midpoints", False))
+
+
 class Marginal(dict[str, float]):
     """The probability of each state of a discrete node.
 

@@ -10,7 +10,7 @@ from bnet.model import Array, Node
 from bnet.model.names import match_name, match_state
 from bnet.numerals import fraction_text, power_of_ten_text, probability_text
 from bnet.report import DIM, Bar, Block, Cell, Grid, Records, Report, Result, Styled
-from bnet.results.distributions import Marginal, Mixture
+from bnet.results.distributions import Marginal, Mixture, is_at_midpoints
 from bnet.results.series import Series, long_repeats, settled_nodes
 from bnet.results.shares import shares
 
@@ -94,6 +94,7 @@ class Posteriors(Mapping[str, Marginal | Mixture], Result):
         if moments := self._moments():
             data["moments"] = {
                 name: {"mean": mean, "sd": sd, "interval": ends}
+                | ({"interval_at_midpoints": True} if is_at_midpoints(self[name]) else {})
                 for name, (mean, sd, *ends) in moments.items()
             }
             data["interval"] = self.interval
@@ -146,8 +147,7 @@ class Posteriors(Mapping[str, Marginal | Mixture], Result):
         if belief.is_numeric:
             mean, sd, low, high = belief.moment_texts(self.interval)
             ends = f"{100 * self.interval:.10g}% interval {low} to {high}"
-            is_coarse = getattr(belief.node.distribution, "is_at_midpoints", False)
-            yield f"  mean {mean}, sd {sd}, {ends}" + " (at midpoints)" * is_coarse
+            yield f"  mean {mean}, sd {sd}, {ends}" + " (at midpoints)" * is_at_midpoints(belief)
         if isinstance(belief, Marginal):
             is_long = belief.is_numeric and len(belief) > _MOST_NUMERIC_STATES_LISTED
             rows = zip(belief, belief.values(), belief.chance_texts())

@@ -10,7 +10,7 @@ from bnet.model import Network
 from bnet.model.names import range_name
 from bnet.model.nodes import member_of
 from bnet.report import DIM, Cell, Grid, Styled
-from bnet.results.distributions import Marginal, Mixture
+from bnet.results.distributions import Marginal, Mixture, is_at_midpoints
 
 LONGEST_RUN_LISTED = 10  # more members than this are shown together
 _MOST_COLUMNS = 12
@@ -54,7 +54,8 @@ class Series(NamedTuple):
 
     def grid(self, mass: float) -> Grid:
         states = self.states
-        header = states or ("mean", "sd", f"{100 * mass:.10g}% from", "to")
+        last = "to (at midpoints)" if any(map(is_at_midpoints, self.beliefs.values())) else "to"
+        header = states or ("mean", "sd", f"{100 * mass:.10g}% from", last)
 
         def rows() -> Iterator[list[Cell]]:
             for (name, belief), findings in zip(self.beliefs.items(), self.findings):

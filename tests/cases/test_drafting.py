@@ -302,9 +302,21 @@ def test_like_cases_of_fractional_weight_go_to_different_folds():
     assert bnet.draft(table, target="T", weight="w").validation.accuracy == approx(3 / 4)
 
 
-def test_words_that_differ_in_case_are_merged_with_a_note():
-    with pytest.warns(bnet.Note, match="`AA` as `Aa`, `aa` as `Aa`"):
-        bnet.draft({"Gene": ["AA", "Aa", "Aa", "aa", "failed"] * 20})
+def test_words_that_differ_in_case_are_merged_unless_they_are_genotypes():
+    table = {"Gene": ["AA", "Aa", "Aa", "aa", "failed"] * 20, "Ill": ["ii", "II", "ii", "i"] * 25}
+    with pytest.warns(bnet.Note, match="in `Ill`, which reads `II` as `ii`$"):
+        found = bnet.query(bnet.draft(table).network)
+    assert dict(found["Gene"]) == approx({"AA": 0.2, "Aa": 0.4, "aa": 0.2, "failed": 0.2}, abs=0.01)
+    assert dict(found["Ill"]) == approx({"ii": 0.75, "i": 0.25}, abs=0.01)
+
+
+@pytest.mark.parametrize(("odd", "line"), [("120", 82), ("per year", 2), ("#DIV/0!", 40)])
+def test_a_bare_total_or_a_stray_word_among_few_numbers_is_a_fault(tmp_path, odd, line):
+    rows = ["Smoker,Visits", *[f"{'yes' if n % 3 else 'no'},{n % 4}" for n in range(80)]]
+    rows.insert(line - 1, f",{odd}")
+    (path := tmp_path / "cases.csv").write_text("\n".join(rows))
+    with pytest.raises(bnet.DataError, match=f"no state `{odd}`.*\n.*cases.csv:{line}:"):
+        bnet.draft(path)
 
 
 @pytest.mark.parametrize("last", ["Total,60,1740,120", "Mean,0.5,14.5,1"])

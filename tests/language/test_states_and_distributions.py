@@ -164,10 +164,25 @@ def test_a_percentage_on_an_edge_falls_above_it():
 
 
 def test_a_dotted_name_is_that_node_before_the_members_of_a_repeat():
-    network = bnet.loads("""node X[1].a (y, n) ~ 0.9, rest
+    text = """node X[1].a (y, n) ~ 0.9, rest
+        utility U[1].c = 5
+        utility U.c = 1
         node X.a (y, n) ~ 0.2, rest
         node C (y, n) given X.a {
           y: 1, 0
           n: 0, 1
-        }""")
+        }"""
+    with pytest.warns(bnet.Note, match="alone means the node of that name"):
+        network = bnet.loads(text)
     assert bnet.probability(network, "P(C = y)") == pytest.approx(0.2)
+    for question in ("P(any(X.a = y))", "P(X.a = y and any(X.a = y))", "E(U.c)"):
+        with pytest.raises(bnet.BnetError, match="of one node, and of a repeat"):
+            bnet.ask(network, question)
+
+
+def test_an_interval_of_midpoints_says_so(cli, tmp_path):
+    text = "node X bins (0..100 step 5) ~ uniform\nnode S[1..12] = X"
+    (path := tmp_path / "m.bn").write_text(text)
+    assert "95% interval 2.500 to 97.50 (at midpoints)" in cli("query", path, "S[1]").out
+    assert "to (at midpoints)" in cli("query", path, "S").out
+    assert cli("query", path, "X", "S[1]", "--json").out.count("interval_at_midpoints") == 1

@@ -33,6 +33,7 @@ _MOST_NUMBERS = 12  # that are states by themselves
 _MOST_KEPT = 2**14  # different numbers of a column, beyond which they are rounded down
 _FOOT = 10  # rows
 _RARE = 20  # times fewer cases than another word
+_GENOTYPE = re.compile(r"(?i)(?:([a-z])\1)+").fullmatch  # as in `Aa` and `AaBb`
 _digits = re.compile(r"\d+").findall
 _ID = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|mrn)$|^(?:no|nr|#|index|row|case|idnum|unnamed: 0)\.?$)|[a-z]I[dD]$"
@@ -142,6 +143,13 @@ class _Tally:
             if (state := states.get(cell_key(cell), str(cell))) is not None:
                 self.words[state] += weight
 
+    def drop_sum(self) -> None:
+        """The greatest number, if it stands once and is the sum of ten or more others."""
+        numbers, weights = self.numbers[:-1], self.weights[:-1]
+        is_sum = weights[numbers != 0].sum() >= 10 and self.weights[-1] == 1
+        if is_sum and math.isclose(numbers @ weights, self.numbers[-1]):
+            self.numbers, self.weights = numbers, weights
+
     def is_id(self, title: str) -> bool:
         count, span = self.weights.sum(), np.ptp(self.numbers) + 1
         is_unique = self.is_whole and self.weights.max() <= max(1, self.step)
@@ -208,6 +216,7 @@ def survey(
     _drop_titles([(plain(source.titles[place]).strip(), own) for place, own in tallies.items()])
     for place, own in tallies.items() if reading.get("totals") != "keep" else ():
         # With no state of its own, such a row is a total or a fault, as it is to `fit`.
+        own.drop_sum()
         for word in [*own.words] if place < LABEL_COLUMNS else ():
             is_total = (
                 "total" in loose(word) and LABEL(word) and 10 * own.words[word] < own.words.total()
@@ -248,7 +257,9 @@ def note_left_out(left_out: Mapping[str, str]) -> None:
 def _note_slips(name: str, words: Mapping[str, float]) -> None:
     """A rare word that is nearly a common one stays a state: only a person can tell."""
     states = {loose(word): word for word in _spellings(words)}
-    if merged := [f"`{x}` as `{states[loose(x)]}`" for x in sorted(words) if x != states[loose(x)]]:
+    if merged := [
+        f"`{x}` as `{states[loose(x)]}`" for x in sorted({*words} - {*_spellings(words)})
+    ]:
         note(f"case is ignored in `{name}`, which reads {listing(merged)}")
     for word in sorted(words):
         common = [
@@ -311,12 +322,14 @@ def _remap(tallies: Mapping[str, _Tally], written: Network, reading: Reading) ->
 def _node(name: str, tally: _Tally) -> Node | str:
     """Or else why the column gets none."""
     words, numbers = _spellings(tally.words), tally.numbers.tolist()
+    # A few words among many numbers are faults, which the second reading names.
+    if len(numbers) > 1 and _RARE * tally.words.total() < tally.weights.sum():
+        words = []
     kinds, count = len(words) + len(numbers), tally.words.total() + tally.weights.sum()
     if kinds < 2:
         return "all cases have the same value" if kinds else "the column is blank"
     if not words and tally.is_id(name):
         return "the cells look like ids"
-    # A few words among many numbers are faults, which the second reading names.
     if len(numbers) > _MOST_NUMBERS and tally.weights.sum() > count / 2 and not tally.is_text:
         if tally.is_id(name):
             return "the cells look like ids"
@@ -336,6 +349,7 @@ def _node(name: str, tally: _Tally) -> Node | str:
 
 
 def _spellings(words: Mapping[str, float]) -> list[str]:
-    """Of those that differ only in case, the commonest."""
+    """Of those that differ only in case, the commonest. In a genotype, case is the meaning."""
     ranked = sorted(words, key=lambda word: (words[word], word))
-    return list({loose(word): word for word in ranked}.values())
+    mixed = {loose(x) for x in words if _GENOTYPE(x) and not (x.islower() or x.isupper())}
+    return list({word if loose(word) in mixed else loose(word): word for word in ranked}.values())
